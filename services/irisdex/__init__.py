@@ -1,0 +1,38 @@
+"""Iris identification: enrol people, and recognise them 1:1 and 1:N."""
+
+from irisdex.core.errors import (
+    ConflictingEye,
+    DuplicateEye,
+    GalleryNotFound,
+    InvalidArgument,
+    InvalidImage,
+    IrisdexError,
+    RecipeMismatch,
+    SubjectNotFound,
+    UnusableCapture,
+)
+from irisdex.core.results import Decision, Enrolment, Result
+from irisdex.core.template import Template
+from irisdex.library.gallery import Gallery, open
+from irisdex.library.stateless import compare, extract, similarity
+
+__all__ = [
+    "ConflictingEye",
+    "Decision",
+    "DuplicateEye",
+    "Enrolment",
+    "Gallery",
+    "GalleryNotFound",
+    "InvalidArgument",
+    "InvalidImage",
+    "IrisdexError",
+    "RecipeMismatch",
+    "Result",
+    "SubjectNotFound",
+    "Template",
+    "UnusableCapture",
+    "compare",
+    "extract",
+    "open",
+    "similarity",
+]

@@ -1,0 +1,48 @@
+"""The entry point. It exits with 0 when every input gave a result, 1 after any error, and 2 for wrong usage."""
+
+import sys
+import warnings
+
+import click
+from PIL import Image
+
+from irisdex.cli import bench, demo, evaluate, galleries, recognition
+from irisdex.cli.session import Session, common_options
+from irisdex.core.errors import IrisdexError
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
+@click.version_option(package_name="irisdex", message="irisdex %(version)s")
+@common_options
+def irisdex() -> None:
+    """Enrol people by their irises, and recognise them. Start with `irisdex demo`."""
+
+
+@irisdex.result_callback()
+@click.pass_obj
+def _finish(session: Session, *_: object) -> None:
+    sys.exit(int(session.failed))
+
+
+for command in (
+    demo.demo,
+    recognition.enroll,
+    recognition.identify,
+    recognition.verify,
+    recognition.compare,
+    recognition.erase,
+    galleries.gallery,
+    evaluate.evaluate,
+    bench.bench,
+):
+    irisdex.add_command(command)
+
+
+def main() -> None:
+    warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # irisdex has a limit of its own.
+    session = Session()
+    try:
+        irisdex.main(prog_name="irisdex", obj=session)
+    except IrisdexError as error:
+        session.reject(error)
+        sys.exit(1)

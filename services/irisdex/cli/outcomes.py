@@ -1,0 +1,40 @@
+"""Prints what recognition answered."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+
+from irisdex.cli.session import Session
+from irisdex.core.errors import IrisdexError
+from irisdex.core.results import Decision, Enrolment, Result
+
+Outcome = Result | Enrolment | IrisdexError
+
+
+def print_outcomes(session: Session, inputs: Sequence[str], outcomes: Iterable[Outcome]) -> None:
+    """A line for each input, and for a batch a count of each kind on standard error."""
+    tally: Counter[str] = Counter()
+    for typed, outcome in zip(inputs, session.progress(outcomes, len(inputs)), strict=True):
+        if isinstance(outcome, IrisdexError):
+            tally["rejected"] += 1
+            session.reject(outcome, input=typed)
+        else:
+            tally[outcome.decision] += 1
+            session.emit({"input": typed, **asdict(outcome)}, f"{typed}: {in_words(outcome)}")
+    if len(inputs) > 1 and not session.json:
+        session.note(f"{len(inputs)} images: " + ", ".join(f"{count} {kind}" for kind, count in tally.most_common()))
+
+
+def in_words(outcome: Result | Enrolment) -> str:
+    if outcome.decision is Decision.RETAKE:
+        return "retake, " + "; ".join(reason.advice for reason in outcome.reasons)
+    if isinstance(outcome, Enrolment):
+        return f"enrolled as {outcome.subject}" + ("" if outcome.added else " already")
+    assert outcome.rate
+    assert outcome.threshold is not None
+    words = str(outcome.decision)
+    if over := [candidate.subject for candidate in outcome.candidates if candidate.score > outcome.threshold]:
+        words += " " + " or ".join(over)
+    score = "" if outcome.score is None else f"score {outcome.score:.1f}, "
+    rate = outcome.rate
+    return f"{words} ({score}threshold {outcome.threshold:.1f} for {rate.kind.upper()} {rate.value:g}, {rate.basis})"

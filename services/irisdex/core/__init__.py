@@ -1,0 +1,1 @@
+"""Value types, errors and stage protocols. NumPy only, and no I/O."""

@@ -1,0 +1,79 @@
+"""The use cases, as one protocol: the engine in this process, or a server."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol, TypeVar
+
+from irisdex.core.capture import ImageFile
+from irisdex.core.errors import IrisdexError
+from irisdex.core.records import ErasureReceipt, GalleryInfo, SubjectInfo
+from irisdex.core.results import Enrolment, Result
+from irisdex.core.sides import Side
+from irisdex.core.template import Template
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+Probe = Sequence[ImageFile | Template]
+"""The captures of one person: one eye, or both."""
+
+
+@dataclass(frozen=True, slots=True)
+class Applicant:
+    """Images that are enrolled together, or not at all."""
+
+    subject: str
+    images: Sequence[tuple[Side, ImageFile]]
+    allow_duplicate: bool = False
+
+
+class Backend(Protocol):
+    """A batch gives one outcome for each input, in order. An error in the input is passed on as its outcome."""
+
+    def enroll(
+        self, gallery: str, applicants: Iterable[Applicant | IrisdexError]
+    ) -> Iterator[Enrolment | IrisdexError]: ...
+
+    def identify(
+        self, gallery: str, probes: Iterable[Probe | IrisdexError], fpir: float | None, exact: bool
+    ) -> Iterator[Result | IrisdexError]: ...
+
+    def verify(self, gallery: str, subject: str, probe: Probe, fmr: float | None) -> Result: ...
+
+    def erase(self, gallery: str, subject: str) -> ErasureReceipt: ...
+
+    def subjects(self, gallery: str) -> Iterator[SubjectInfo]: ...
+
+    def gallery(self, name: str) -> GalleryInfo: ...
+
+    def galleries(self) -> list[GalleryInfo]: ...
+
+    def create_gallery(self, name: str, recipe: str, fmr: float | None, fpir: float | None) -> GalleryInfo: ...
+
+    def set_policy(self, name: str, fmr: float | None, fpir: float | None) -> GalleryInfo: ...
+
+    def delete_gallery(self, name: str, force: bool) -> None: ...
+
+    def close(self) -> None: ...
+
+
+def outcome_of(work: Callable[[T], R]) -> Callable[[T | IrisdexError], R | IrisdexError]:
+    """`work` as a step of a batch: an error, earlier or its own, becomes the outcome."""
+
+    def step(item: T | IrisdexError) -> R | IrisdexError:
+        try:
+            return item if isinstance(item, IrisdexError) else work(item)
+        except IrisdexError as error:
+            # The frames of a traceback would keep the image in memory for as long as the outcome.
+            error.__cause__ = error.__context__ = None
+            return error.with_traceback(None)
+
+    return step
+
+
+def only(outcomes: Iterable[R | IrisdexError]) -> R:
+    """The outcome of a batch of one, raised if it is an error."""
+    (outcome,) = outcomes
+    if isinstance(outcome, IrisdexError):
+        raise outcome
+    return outcome

@@ -1,0 +1,49 @@
+"""From a false match rate to the score that gives it."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from irisdex.core.errors import InvalidArgument
+from irisdex.core.limits import LOOSEST_RATE, STRICTEST_RATE
+
+DEFAULT_FMR = 1e-6
+DEFAULT_FPIR = 1e-3
+
+
+@dataclass(frozen=True, slots=True)
+class Calibration:
+    exponents: tuple[float, ...]
+    """Rising values of -log10(false match rate)."""
+    thresholds: tuple[float, ...]
+    """The score that strangers exceed at each of those rates."""
+    measured_to: float
+    """The lowest false match rate that was counted. Lower ones are extrapolated."""
+    shortlist_cut: float
+    """The first-pass score above which a template is scored exactly."""
+
+    @classmethod
+    def from_fields(cls, fields: Mapping[str, Any]) -> Self:
+        """The inverse of `dataclasses.asdict`, after a trip through JSON."""
+        exponents, thresholds = (tuple(map(float, fields[name])) for name in ("exponents", "thresholds"))
+        if len(exponents) != len(thresholds) or not thresholds or list(thresholds) != sorted(thresholds):
+            raise ValueError("the thresholds must rise, one for each exponent")
+        return cls(exponents, thresholds, float(fields["measured_to"]), float(fields["shortlist_cut"]))
+
+    def threshold(self, fmr: float) -> float:
+        return float(np.interp(-math.log10(fmr), self.exponents, self.thresholds))
+
+
+def check_rate(name: str, rate: float) -> float:
+    if (
+        isinstance(rate, bool)
+        or not isinstance(rate, int | float | np.floating)
+        or not STRICTEST_RATE <= rate <= LOOSEST_RATE
+    ):
+        raise InvalidArgument(
+            f"{name} is a rate from {STRICTEST_RATE:g} to {LOOSEST_RATE:g}, such as 1e-4, not {rate!r}"
+        )
+    return float(rate)

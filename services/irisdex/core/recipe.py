@@ -1,0 +1,29 @@
+"""The models and the method that turn an image into a template."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from irisdex.core.calibration import Calibration
+
+METHOD = "learned-code-1"
+"""Names what the code adds to the models: views, strip and layout. A change that alters templates needs a new name."""
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    name: str
+    method: str
+    models: Mapping[str, bytes] = field(repr=False)
+    """ONNX files by role."""
+    calibration: Calibration = field(repr=False)
+    """What a new gallery starts with. It is outside the id."""
+
+    @cached_property
+    def id(self) -> str:
+        parts = [
+            self.method,
+            *(f"{role}={hashlib.sha256(self.models[role]).hexdigest()}" for role in sorted(self.models)),
+        ]
+        return hashlib.sha256("\n".join(parts).encode()).hexdigest()[:16]

@@ -1,0 +1,66 @@
+"""What recognition answers."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Literal
+
+from irisdex.core.reasons import Reason
+
+
+class Decision(StrEnum):
+    MATCH = "match"
+    NO_MATCH = "no_match"
+    REVIEW = "review"
+    RETAKE = "retake"
+    ENROLLED = "enrolled"
+
+    def __repr__(self) -> str:
+        return repr(self.value)
+
+
+@dataclass(frozen=True, slots=True)
+class Rate:
+    """The share of strangers that the threshold lets in."""
+
+    kind: Literal["fmr", "fpir"]
+    value: float
+    basis: Literal["measured", "extrapolated"]
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    subject: str
+    score: float
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """Of a comparison, a verification or an identification."""
+
+    decision: Decision
+    subject: str | None = None
+    """Who it is. Only a match names anybody."""
+    score: float | None = None
+    threshold: float | None = None
+    rate: Rate | None = None
+    candidates: tuple[Candidate, ...] = ()
+    """The nearest subjects, best first, whether or not they reach the threshold."""
+    reasons: tuple[Reason, ...] = ()
+    """Why a capture could not be used."""
+    liveness: Literal["not_checked"] = "not_checked"
+
+    def __bool__(self) -> bool:
+        """True for a match alone, so that `if gallery.verify(...)` lets nobody else in."""
+        return self.decision is Decision.MATCH
+
+
+@dataclass(frozen=True, slots=True)
+class Enrolment:
+    decision: Literal[Decision.ENROLLED, Decision.RETAKE]
+    subject: str
+    added: int = 0
+    """New samples. An image that the subject already has is not stored twice."""
+    reasons: tuple[Reason, ...] = ()
+
+    def __bool__(self) -> bool:
+        return self.decision is Decision.ENROLLED

@@ -1,0 +1,1 @@
+"""Stage 4: located eye -> template."""

@@ -1,0 +1,50 @@
+"""Daugman's rubber sheet: the ring between the two boundaries, unwrapped to a rectangle."""
+
+from typing import cast
+
+import cv2
+import numpy as np
+
+from irisdex.core.arrays import Bytes, Doubles, Floats
+from irisdex.core.capture import LocatedEye
+from irisdex.core.geometry import Boundaries, Window
+from irisdex.imaging import cut
+
+ROWS = 48
+COLUMNS = 384
+
+_MOST_RADIUS = 100
+"""Larger irises are shrunk to this before they are sampled, or their finest detail would alias."""
+_MARGIN = 1.3
+
+
+def unwrap(eye: LocatedEye) -> Bytes:
+    """Brightness and visibility, shaped (2, ROWS, COLUMNS): from the pupil out, and clockwise from twelve o'clock."""
+    pixels, boundaries, masks = eye.frame.pixels, eye.boundaries, eye.masks
+    x, y = _grid(boundaries, np.eye(2, 3))
+    in_frame = (x >= 0) & (y >= 0) & (x <= pixels.shape[1] - 1) & (y <= pixels.shape[0] - 1)
+    visible = _sample(masks.visible, *_grid(boundaries, masks.window.from_frame(len(masks.visible)))) * in_frame
+    iris = boundaries.iris
+    if iris.radius > _MOST_RADIUS * _MARGIN:
+        window, size = Window.around(iris.x, iris.y, 2 * _MARGIN * iris.radius), round(2 * _MARGIN * _MOST_RADIUS)
+        pixels, (x, y) = cut(pixels, window, size), _grid(boundaries, window.from_frame(size))
+    return np.stack([_sample(pixels, x, y), visible])
+
+
+def mirrored(strip: Bytes) -> Bytes:
+    """The strip that the mirror image of the eye would give."""
+    return np.ascontiguousarray(strip[..., ::-1])
+
+
+def _grid(boundaries: Boundaries, affine: Doubles) -> Floats:
+    angles = (np.arange(COLUMNS) + 0.5) * (2 * np.pi / COLUMNS) - np.pi / 2
+    inner, outer = (
+        (affine[:, :2] @ ellipse.points(angles) + affine[:, 2:]).astype(np.float32)[:, None]
+        for ellipse in (boundaries.pupil, boundaries.iris)
+    )
+    depth = (np.arange(ROWS, dtype=np.float32)[:, None] + 0.5) / ROWS
+    return cast(Floats, inner + depth * (outer - inner))
+
+
+def _sample(pixels: Bytes, x: Floats, y: Floats) -> Bytes:
+    return cast(Bytes, cv2.remap(pixels, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE))

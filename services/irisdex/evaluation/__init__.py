@@ -1,0 +1,1 @@
+"""Measures a recipe on labelled images. Labels never reach the matcher."""

@@ -1,0 +1,46 @@
+"""The two pixel operations that several stages share."""
+
+from typing import cast
+
+import cv2
+import numpy as np
+
+from irisdex.core.arrays import Bytes
+from irisdex.core.geometry import Ellipse, Window
+
+_SURE = 128
+_EDGE = np.ones((5, 5), np.uint8)
+
+
+def cut(pixels: Bytes, window: Window, size: int) -> Bytes:
+    """A picture of `window`, `size` pixels across and free of aliasing. Beyond the frame, its edge is repeated."""
+    height, width = pixels.shape
+    left, top = min(max(window.left, 0), width - 1), min(max(window.top, 0), height - 1)
+    inside = pixels[top : max(window.top + window.side, top + 1), left : max(window.left + window.side, left + 1)]
+    # Shrink by a whole factor first: that is the fast case of area averaging, and it bounds the work that follows.
+    factor = max(1, min(round(window.side / size), *inside.shape))
+    if factor > 1:
+        rows, columns = inside.shape[0] // factor, inside.shape[1] // factor
+        whole = inside[: rows * factor, : columns * factor]
+        inside = cast(Bytes, cv2.resize(whole, (columns, rows), interpolation=cv2.INTER_AREA))
+    affine = window.to_frame(size)
+    affine[:, 2] -= (left + (factor - 1) / 2, top + (factor - 1) / 2)
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cast(Bytes, cv2.warpAffine(inside, affine / factor, (size, size), None, flags, cv2.BORDER_REPLICATE))
+
+
+def blobs(likelihood: Bytes, most: int = 1) -> list[Ellipse]:
+    """The largest regions of a soft map, each as the ellipse with the same area, centre and second moments."""
+    outlines, _ = cv2.findContours((likelihood >= _SURE).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    found = []
+    for outline in sorted(outlines, key=cv2.contourArea, reverse=True)[:most]:
+        region = np.zeros_like(likelihood)
+        cv2.drawContours(region, [outline], 0, (255,), cv2.FILLED)
+        # The soft edge lies on both sides of the outline, and is what places the boundary between pixels.
+        moments = cv2.moments(cv2.bitwise_and(likelihood, cv2.dilate(region, _EDGE)))
+        mass = moments["m00"]
+        shape = np.array([[moments["mu20"], moments["mu11"]], [moments["mu11"], moments["mu02"]]]) / mass
+        shape += np.eye(2) / 12
+        shape *= mass / 255 / np.pi / np.sqrt(shape[0, 0] * shape[1, 1] - shape[0, 1] ** 2)
+        found.append(Ellipse.from_spread(moments["m10"] / mass, moments["m01"] / mass, shape))
+    return found

@@ -1,0 +1,1 @@
+"""Runs models. The stages see only the `Session` protocol."""

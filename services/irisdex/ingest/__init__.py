@@ -1,0 +1,1 @@
+"""Stage 1: image -> frame, and the path through the next three stages."""

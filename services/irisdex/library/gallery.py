@@ -1,0 +1,142 @@
+"""A gallery, as callers hold it."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, suppress
+from typing import Self, TypeVar
+
+from irisdex.core.backend import Applicant, Backend, Probe, only, outcome_of
+from irisdex.core.errors import GalleryExists, InvalidArgument, IrisdexError
+from irisdex.core.names import DEFAULT_GALLERY, gallery_name, subject_id
+from irisdex.core.records import ErasureReceipt, GalleryInfo, SubjectInfo
+from irisdex.core.results import Enrolment, Result
+from irisdex.core.sides import Side
+from irisdex.core.template import Template
+from irisdex.ingest.sources import ImageSource, read_capture, read_image
+from irisdex.recipes import DEFAULT_RECIPE
+from irisdex.wiring import open_backend
+
+T = TypeVar("T")
+Shown = ImageSource | Template
+Row = tuple[str, ImageSource] | tuple[str, ImageSource, str]
+"""A subject, an image and, optionally, "left", "right" or "unknown"."""
+
+
+class Gallery:
+    """Subjects that are searched together. Get one from `irisdex.open`. Threads may share it."""
+
+    def __init__(self, backend: Backend, name: str) -> None:
+        self._backend = backend
+        self.name = name
+
+    def enroll(
+        self,
+        subject: str,
+        *images: ImageSource,
+        left: ImageSource | None = None,
+        right: ImageSource | None = None,
+        allow_duplicate: bool = False,
+    ) -> Enrolment:
+        """Add a subject, or more samples of one. All the images are stored, or none: one unusable image gives `retake`.
+
+        Raises DuplicateEye for an eye that is enrolled under another id, unless that is allowed, and ConflictingEye for
+        one that contradicts the subject's own samples.
+        """
+        files = [(side, read_image(image)) for side, image in _sided(images, left, right)]
+        return only(self._backend.enroll(self.name, [Applicant(subject_id(subject), files, allow_duplicate)]))
+
+    def enroll_many(
+        self, rows: Iterable[Row | IrisdexError], *, allow_duplicate: bool = False
+    ) -> Iterator[Enrolment | IrisdexError]:
+        """Enrol on every core, as the outcomes are read: one for each row, in order. Errors are yielded."""
+
+        def applicant(row: Row) -> Applicant:
+            side = _side(row[2]) if len(row) == 3 else Side.UNKNOWN
+            return Applicant(subject_id(row[0]), [(side, read_image(row[1]))], allow_duplicate)
+
+        return self._backend.enroll(self.name, map(outcome_of(applicant), rows))
+
+    def identify(
+        self,
+        *images: Shown,
+        left: Shown | None = None,
+        right: Shown | None = None,
+        fpir: float | None = None,
+        exact: bool = False,
+    ) -> Result:
+        """Who one person is. A share `fpir` of strangers is taken for somebody; `exact` turns the shortlist off."""
+        return only(self._backend.identify(self.name, [_probe(images, left, right)], fpir, exact))
+
+    def identify_many(
+        self, images: Iterable[Shown | IrisdexError], *, fpir: float | None = None, exact: bool = False
+    ) -> Iterator[Result | IrisdexError]:
+        """Identify on every core: one outcome for each image, in order. Errors are yielded."""
+
+        def probe(image: Shown) -> Probe:
+            return [read_capture(image)]
+
+        return self._backend.identify(self.name, map(outcome_of(probe), images), fpir, exact)
+
+    def verify(
+        self,
+        subject: str,
+        *images: Shown,
+        left: Shown | None = None,
+        right: Shown | None = None,
+        fmr: float | None = None,
+    ) -> Result:
+        """Whether one person is `subject`. A share `fmr` of strangers passes. Raises SubjectNotFound."""
+        return self._backend.verify(self.name, subject_id(subject), _probe(images, left, right), fmr)
+
+    def erase(self, subject: str) -> ErasureReceipt:
+        """Remove the subject's id, images and templates. Raises SubjectNotFound."""
+        return self._backend.erase(self.name, subject_id(subject))
+
+    def subjects(self) -> Iterator[SubjectInfo]:
+        """In order of enrolment."""
+        return self._backend.subjects(self.name)
+
+    def info(self) -> GalleryInfo:
+        return self._backend.gallery(self.name)
+
+    def close(self) -> None:
+        self._backend.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def open(store: str | os.PathLike[str], gallery: str = DEFAULT_GALLERY, *, create: bool = False) -> Gallery:
+    """A new or empty folder becomes a store with a `default` gallery. With `create`, a missing gallery is added."""
+    gallery_name(gallery)
+    backend = open_backend(store)
+    with ExitStack() as on_failure:
+        on_failure.callback(backend.close)
+        if create:
+            with suppress(GalleryExists):
+                backend.create_gallery(gallery, DEFAULT_RECIPE, None, None)
+        backend.gallery(gallery)
+        on_failure.pop_all()
+    return Gallery(backend, gallery)
+
+
+def _sided(images: Iterable[T], left: T | None, right: T | None) -> list[tuple[Side, T]]:
+    given = [(Side.LEFT, left), (Side.RIGHT, right), *((Side.UNKNOWN, image) for image in images)]
+    if sided := [(side, image) for side, image in given if image is not None]:
+        return sided
+    raise InvalidArgument("no image was given")
+
+
+def _probe(images: Iterable[Shown], left: Shown | None, right: Shown | None) -> Probe:
+    """Sides are dropped: cameras and operators swap them, so every eye is compared with both."""
+    return [read_capture(image) for _, image in _sided(images, left, right)]
+
+
+def _side(text: str) -> Side:
+    try:
+        return Side(str(text).lower())
+    except ValueError:
+        raise InvalidArgument(f"an eye is left, right or unknown, not {text!r}") from None

@@ -1,0 +1,44 @@
+"""What needs no store."""
+
+import os
+from collections.abc import Iterable
+
+from irisdex.core.arrays import Floats
+from irisdex.core.calibration import DEFAULT_FMR, check_rate
+from irisdex.core.results import Result
+from irisdex.core.template import Template
+from irisdex.ingest.sources import ImageSource, read_capture, read_image
+from irisdex.recipes import DEFAULT_RECIPE
+from irisdex.wiring import named_ingest
+
+RecipeName = str | os.PathLike[str]
+"""The name of a shipped recipe, or a folder that training has written."""
+
+
+def extract(image: ImageSource, *, recipe: RecipeName = DEFAULT_RECIPE) -> Template:
+    """Raises InvalidImage for a file that cannot be read, and UnusableCapture where it shows no usable iris."""
+    file = read_image(image)
+    return named_ingest(recipe)[1].extract(file).template
+
+
+def compare(
+    a: ImageSource | Template,
+    b: ImageSource | Template,
+    *,
+    fmr: float | None = None,
+    recipe: RecipeName = DEFAULT_RECIPE,
+) -> Result:
+    """Whether two images or templates are of the same eye, at a false match rate of `fmr` (1e-6 by default)."""
+    from irisdex.engine import deciding  # Loads the compiler, which `import irisdex` should not wait for.
+
+    rate = DEFAULT_FMR if fmr is None else check_rate("fmr", fmr)
+    pair = [read_capture(a), read_capture(b)]
+    loaded, ingest = named_ingest(recipe)
+    return deciding.compare(deciding.present(pair, ingest, loaded.id), loaded.calibration, rate)
+
+
+def similarity(probes: Iterable[Template], references: Iterable[Template]) -> Floats:
+    """The exact score of every probe against every reference, shaped (probes, references). Higher is more alike."""
+    from irisdex.matching import similarity as exact  # As above.
+
+    return exact.similarity(list(probes), list(references))

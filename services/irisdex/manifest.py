@@ -1,0 +1,120 @@
+"""Lists of images: a CSV manifest, or a folder with one subfolder per subject."""
+
+import csv
+import io
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from irisdex.core.errors import InvalidManifest
+from irisdex.core.sides import Side
+
+_IMAGE_SUFFIXES = frozenset(
+    ".jpg .jpeg .jpe .jfif .png .bmp .tif .tiff .webp .gif .jp2 .j2k .pgm .ppm .pnm .heic .heif".split()  # noqa: SIM905
+)
+_SEPARATORS = ",;\t|"
+_SIDES = {"": Side.UNKNOWN, "l": Side.LEFT, "r": Side.RIGHT} | {side.value: side for side in Side}
+_COLUMNS = ("path", "subject", "eye")
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    input: str
+    """The path as the user wrote it."""
+    path: Path
+    subject: str = ""
+    side: Side = Side.UNKNOWN
+    fault: str = ""
+    """Why the row cannot be used. It is an error of that row alone, so that a batch goes on."""
+    columns: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def error(self) -> InvalidManifest | None:
+        return InvalidManifest(self.fault) if self.fault else None
+
+
+def read_entries(source: str | os.PathLike[str], *, labelled: bool) -> list[Entry]:
+    """With `labelled`, an entry needs a subject, and its eye is read."""
+    path = Path(source)
+    try:
+        entries = list(_folder(path, labelled) if path.is_dir() else _table(path, labelled))
+    except OSError as error:
+        raise InvalidManifest(f"{error.filename or source}: cannot be read ({error.strerror})") from error
+    except UnicodeDecodeError:
+        raise InvalidManifest(f"{source}: not UTF-8 text; save the manifest as CSV in UTF-8") from None
+    except csv.Error as error:
+        raise InvalidManifest(f"{source}: not a valid CSV file ({error})") from error
+    if not entries:
+        raise InvalidManifest(f"{source}: holds no images")
+    return entries
+
+
+def _folder(root: Path, labelled: bool) -> Iterator[Entry]:
+    for path in _image_files(root, frozenset()):
+        folders = path.relative_to(root).parts[:-1]
+        if not folders:
+            fault = f"{path}: has no subject; put each subject's images in a subfolder named for them"
+            yield Entry(str(path), path, fault=fault if labelled else "")
+        else:
+            sides = [_SIDES[name.lower()] for name in folders[1:] if name.lower() in _SIDES]
+            yield Entry(str(path), path, folders[0], sides[-1] if sides else Side.UNKNOWN)
+
+
+def _image_files(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
+    if (real := folder.resolve()) in above:  # A link that leads back up.
+        return
+    for path in sorted(folder.iterdir()):
+        if path.name.startswith(".") or path.name == "__MACOSX":
+            continue
+        if path.is_dir():
+            yield from _image_files(path, above | {real})
+        elif path.suffix.lower() in _IMAGE_SUFFIXES:
+            yield path
+
+
+def _table(manifest: Path, labelled: bool) -> Iterator[Entry]:
+    lines = list(io.StringIO(manifest.read_text("utf-8-sig"), newline=""))
+    start, separator, header = _header(manifest, lines)
+    if labelled and "subject" not in header:
+        raise InvalidManifest(f"{manifest}: the header on line {start + 1} has no 'subject' column")
+    rows = csv.reader(lines[start + 1 :], delimiter=separator, skipinitialspace=True, strict=True)
+    for cells in rows:
+        cells = [cell.strip() for cell in cells]
+        if not any(cells) or [cell.lower() for cell in cells] == header:
+            continue
+        row = dict(zip(header, cells, strict=False))
+        typed, subject, eye = (row.get(name, "") for name in _COLUMNS)
+        fault = ""
+        if not typed:
+            fault = "has no path"
+        elif any(cells[len(header) :]):
+            fault = f"has more cells than the header; put quotes around a value that holds {separator!r}"
+        elif labelled and not subject:
+            fault = "has no subject"
+        elif labelled and eye.lower() not in _SIDES:
+            fault = f"has the eye {eye!r}; write left, right or unknown"
+        fault = fault and f"{manifest}: line {start + 1 + rows.line_num} {fault}"
+        side = _SIDES.get(eye.lower(), Side.UNKNOWN)
+        yield Entry(typed, _locate(manifest.parent, typed), subject, side, fault, row)
+
+
+def _header(manifest: Path, lines: list[str]) -> tuple[int, str, list[str]]:
+    """The first line that names a `path` column: its index, its separator and its names."""
+    for index, line in enumerate(lines):
+        if "path" not in line.lower():
+            continue
+        separator = max(_SEPARATORS, key=line.count)
+        names = [name.strip().lower() for name in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+        if "path" in names:
+            if repeated := [name for name in _COLUMNS if names.count(name) > 1]:
+                raise InvalidManifest(f"{manifest}: the header on line {index + 1} has {repeated[0]!r} twice")
+            return index, separator, names
+    raise InvalidManifest(f"{manifest}: no header with a 'path' column; the columns are path, subject and eye")
+
+
+def _locate(folder: Path, typed: str) -> Path:
+    """A manifest written on Windows separates folders with backslashes."""
+    if "\\" in typed and not os.path.lexists(folder / typed):
+        return folder / typed.replace("\\", "/")
+    return folder / typed

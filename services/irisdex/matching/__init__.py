@@ -1,0 +1,1 @@
+"""Stage 5: templates -> scores, and the best subjects of a gallery."""

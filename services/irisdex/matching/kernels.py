@@ -1,0 +1,148 @@
+"""The compiled loops behind every score. `irisdex.core.scoring` defines it.
+
+The innermost loop of each kernel runs over LANES templates whose words lie side by side, so that it compiles to vector
+instructions on any CPU that has them. The kernels release the interpreter's lock, and each uses one core.
+"""
+
+from typing import Any
+
+import numba
+import numpy as np
+from numba.extending import intrinsic
+
+from irisdex.core.arrays import Floats, Indices, Words
+from irisdex.core.scoring import DAMPING, LEAST_OVERLAP, NO_OVERLAP, SECTORS, SLIP_COST
+from irisdex.core.template import PLANES
+from irisdex.matching.packing import LANES, MASK, TURNS, WORDS
+
+
+@intrinsic
+def _ones(_context: Any, _word: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return numba.int64(numba.uint64), generate
+
+
+@numba.njit(nogil=True, cache=True, error_model="numpy")
+def score_rows(probes: Words, references: Words, rows: Indices, scores: Floats) -> None:
+    """scores[p, i] becomes the exact score of probes[p] against references[rows[i]]."""
+    block = np.zeros((WORDS, LANES), np.uint64)
+    evidence = np.empty((TURNS, SECTORS, LANES), np.int32)
+    shared = np.empty((TURNS, LANES), np.int32)
+    best = np.empty(LANES, np.float32)
+    for start in range(0, len(rows), LANES):
+        lanes = min(LANES, len(rows) - start)
+        for lane in range(lanes):
+            reference = references[rows[start + lane]]
+            for word in range(WORDS):
+                block[word, lane] = reference[word]
+        for p in range(len(probes)):
+            _weigh_sectors(probes[p], block, lanes, evidence, shared)
+            _best_rotation(evidence, shared, lanes, best)
+            for lane in range(lanes):
+                scores[p, start + lane] = best[lane]
+
+
+@numba.njit(inline="always")
+def _weigh_sectors(probe: Any, block: Any, lanes: int, evidence: Any, shared: Any) -> None:
+    for turn in range(TURNS):
+        words, cells = probe[turn], shared[turn]
+        for lane in range(LANES):
+            cells[lane] = 0
+        for s in range(SECTORS):
+            # Read once, outside the loop: the compiler cannot tell that the stores in it leave them alone.
+            a, b, c, d = words[s], words[SECTORS + s], words[2 * SECTORS + s], words[3 * SECTORS + s]
+            e, f, g, h = words[4 * SECTORS + s], words[5 * SECTORS + s], words[6 * SECTORS + s], words[7 * SECTORS + s]
+            mask, weights = words[MASK + s], evidence[turn, s]
+            for lane in range(lanes):
+                both = mask & block[MASK + s, lane]
+                differing = (
+                    _ones((a ^ block[s, lane]) & both)
+                    + _ones((b ^ block[SECTORS + s, lane]) & both)
+                    + _ones((c ^ block[2 * SECTORS + s, lane]) & both)
+                    + _ones((d ^ block[3 * SECTORS + s, lane]) & both)
+                    + _ones((e ^ block[4 * SECTORS + s, lane]) & both)
+                    + _ones((f ^ block[5 * SECTORS + s, lane]) & both)
+                    + _ones((g ^ block[6 * SECTORS + s, lane]) & both)
+                    + _ones((h ^ block[7 * SECTORS + s, lane]) & both)
+                )
+                weights[lane] = PLANES * _ones(both) - 2 * differing
+                cells[lane] += _ones(both)
+
+
+@numba.njit(inline="always")
+def _best_rotation(evidence: Any, shared: Any, lanes: int, best: Any) -> None:
+    for lane in range(LANES):
+        best[lane] = NO_OVERLAP
+    for turn in range(1, TURNS - 1):
+        before, here, after, cells = evidence[turn - 1], evidence[turn], evidence[turn + 1], shared[turn]
+        for lane in range(lanes):
+            total = np.int32(0)
+            for s in range(SECTORS):
+                slipped = np.int32(max(before[s, lane], after[s, lane]) - SLIP_COST)
+                total = np.int32(total + max(here[s, lane], slipped))
+            bits = np.int32(PLANES * cells[lane])
+            score = np.float32(max(total, np.int32(0))) / np.sqrt(np.float32(np.int32(bits + DAMPING)))
+            best[lane] = score if (bits >= LEAST_OVERLAP) & (score > best[lane]) else best[lane]
+
+
+@numba.njit(nogil=True, cache=True, error_model="numpy")
+def sketch_scores(probes: Words, sketches: Words, scores: Floats) -> None:
+    """The first pass: one plane, at every other rotation, with no slip.
+
+    `sketches` is (blocks, 16, LANES). scores[p, block, lane] becomes the square of the score, which orders pairs
+    in the same way and needs no root.
+    """
+    for index in range(len(sketches)):
+        block = sketches[index]
+        for p in range(len(probes)):
+            best = scores[p, index]
+            for lane in range(LANES):
+                best[lane] = 0
+            for turn in range(1, TURNS - 1, 2):
+                words = probes[p, turn]
+                a, b, c, d, e, f, g, h = words[0], words[1], words[2], words[3], words[4], words[5], words[6], words[7]
+                masks = words[MASK:]
+                i, j, k, m, n, o, q, r = masks[0], masks[1], masks[2], masks[3], masks[4], masks[5], masks[6], masks[7]
+                for lane in range(LANES):
+                    # Cells in the high half and differing bits in the low: one sum keeps both counts.
+                    counts = (
+                        _count(a, i, block[0, lane], block[8, lane])
+                        + _count(b, j, block[1, lane], block[9, lane])
+                        + _count(c, k, block[2, lane], block[10, lane])
+                        + _count(d, m, block[3, lane], block[11, lane])
+                        + _count(e, n, block[4, lane], block[12, lane])
+                        + _count(f, o, block[5, lane], block[13, lane])
+                        + _count(g, q, block[6, lane], block[14, lane])
+                        + _count(h, r, block[7, lane], block[15, lane])
+                    )
+                    cells = np.int32(counts >> 32)
+                    total = np.float32(np.int32(cells - 2 * np.int32(counts)))
+                    square = total * abs(total) / np.float32(np.int32(cells + DAMPING // PLANES))
+                    best[lane] = square if square > best[lane] else best[lane]
+
+
+@numba.njit(inline="always")
+def _count(bits: Any, mask: Any, other_bits: Any, other_mask: Any) -> Any:
+    both = mask & other_mask
+    return (_ones(both) << 32) + _ones((bits ^ other_bits) & both)
+
+
+@numba.njit(nogil=True, cache=True)
+def keep_best(scores: Floats, subjects: Indices, best_scores: Floats, best_subjects: Indices) -> None:
+    """Merge scores into a list, best first, that holds each subject once. A negative subject is an erased row."""
+    last = len(best_scores) - 1
+    for index in range(len(scores)):
+        score, subject = scores[index], subjects[index]
+        if score <= best_scores[last] or subject < 0:
+            continue
+        place = 0
+        while place < last and best_subjects[place] != subject:
+            place += 1
+        if score <= best_scores[place]:
+            continue
+        while place > 0 and best_scores[place - 1] < score:
+            best_scores[place], best_subjects[place] = best_scores[place - 1], best_subjects[place - 1]
+            place -= 1
+        best_scores[place], best_subjects[place] = score, subject

@@ -1,0 +1,78 @@
+"""Indexes that follow the database."""
+
+import threading
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from irisdex.core.arrays import Bytes, Indices
+from irisdex.core.errors import GalleryNotFound
+from irisdex.core.records import GalleryRecord
+from irisdex.core.stages import Found, Search
+from irisdex.matching.index import SEGMENT, Index
+from irisdex.matching.packing import pack_references
+from irisdex.matching.similarity import check_one_recipe
+from irisdex.store.feed import Feed
+
+_SMALL_SEGMENT = 1024
+
+
+@dataclass(frozen=True, slots=True)
+class _Loaded:
+    gallery: GalleryRecord
+    index: Index
+
+
+@dataclass(slots=True)
+class _Slot:
+    loaded: _Loaded | None = None
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+
+class IndexMatcher:
+    def __init__(self, feed: Feed) -> None:
+        self._feed = feed
+        self._slots: dict[int, _Slot] = {}
+
+    def search(self, search: Search) -> Found:
+        if search.subject is None and search.since is None:
+            slot = self._slots.setdefault(search.gallery, _Slot())
+            loaded = slot.loaded
+            if not loaded or loaded.gallery.stamp != search.stamp:
+                loaded = self._catch_up(search.gallery, slot)
+            gallery, index = loaded.gallery, loaded.index
+        else:
+            # A few samples: reading them costs less than finding them in memory, and needs no warm index.
+            gallery = self._feed.gallery(search.gallery)
+            batches = self._feed.samples(gallery, since=search.since or 0, subject=search.subject)
+            index = _fill(Index(_SMALL_SEGMENT), batches)
+        check_one_recipe(search.probes, gallery.recipe)
+        return index.search(search.probes, search.limit, None if search.exact else gallery.calibration.shortlist_cut)
+
+    def refresh(self, gallery: int) -> None:
+        if slot := self._slots.get(gallery):
+            try:
+                self._catch_up(gallery, slot)
+            except GalleryNotFound:
+                self._slots.pop(gallery, None)
+
+    def _catch_up(self, key: int, slot: _Slot) -> _Loaded:
+        with slot.lock:
+            gallery, old = self._feed.gallery(key), slot.loaded
+            if old and old.gallery.stamp == gallery.stamp:
+                return old
+            # Should this fail half-way, the next search starts afresh.
+            slot.loaded = None
+            erased = self._feed.erased_between(old.gallery, gallery) if old else None
+            if old and erased is not None and old.index.holes <= max(old.index.size, SEGMENT):
+                old.index.erase(erased)
+                index = _fill(old.index, self._feed.samples(gallery, since=old.gallery.revision))
+            else:
+                index = _fill(Index(), self._feed.samples(gallery))
+            slot.loaded = _Loaded(gallery, index)
+            return slot.loaded
+
+
+def _fill(index: Index, batches: Iterable[tuple[Indices, Bytes]]) -> Index:
+    for subjects, codes in batches:
+        index.add(subjects, pack_references(codes))
+    return index

@@ -1,0 +1,1 @@
+"""What is kept: rows through SQLAlchemy, images as blobs, and everything about a person encrypted."""

@@ -1,0 +1,54 @@
+"""What a matcher reads to keep its index in step with the database."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from sqlalchemy import select
+
+from irisdex.core.arrays import Bytes, Indices
+from irisdex.core.records import GalleryRecord
+from irisdex.core.template import CODE_SHAPE
+from irisdex.store.database import Database
+from irisdex.store.galleries import find_gallery
+from irisdex.store.subjects import template_context
+from irisdex.store.tables import changes, eyes, samples, templates
+from irisdex.store.vault import Vault
+
+_BATCH = 4096
+
+
+class Feed:
+    def __init__(self, database: Database, vault: Vault) -> None:
+        self._database, self._vault = database, vault
+
+    def gallery(self, key: int) -> GalleryRecord:
+        with self._database.transaction() as connection:
+            return find_gallery(connection, key)
+
+    def erased_between(self, old: GalleryRecord, new: GalleryRecord) -> list[int] | None:
+        """The subjects erased since `old`; or nothing, if the log does not lead from it to `new`."""
+        wanted = select(changes).where(
+            changes.c.gallery_id == new.key, changes.c.revision.between(old.revision, new.revision)
+        )
+        with self._database.transaction() as connection:
+            log = connection.execute(wanted.order_by(changes.c.revision)).all()
+        if not log or log[0].stamp != old.stamp or old.recipe != new.recipe:
+            return None
+        return [change.erased_subject for change in log[1:] if change.erased_subject]
+
+    def samples(
+        self, gallery: GalleryRecord, *, since: int = 0, subject: int | None = None
+    ) -> Iterator[tuple[Indices, Bytes]]:
+        """Batches of subjects and their codes, enrolled after revision `since` and up to the gallery's."""
+        wanted = select(eyes.c.subject_id, templates.c.sealed_code).select_from(samples.join(eyes).join(templates))
+        wanted = wanted.where(templates.c.recipe_id == gallery.recipe)
+        if subject is None:
+            wanted = wanted.where(
+                samples.c.gallery_id == gallery.key, samples.c.revision.between(since + 1, gallery.revision)
+            )
+        else:
+            wanted = wanted.where(eyes.c.subject_id == subject)
+        with self._database.transaction() as connection:
+            for rows in connection.execute(wanted.execution_options(yield_per=_BATCH)).partitions():
+                codes = b"".join([self._vault.unseal(sealed, template_context(gallery, key)) for key, sealed in rows])
+                yield np.array([row[0] for row in rows]), np.frombuffer(codes, np.uint8).reshape(-1, *CODE_SHAPE)

@@ -1,0 +1,84 @@
+"""Galleries, and the recipes that they use."""
+
+import secrets
+from dataclasses import asdict
+from typing import Any
+
+from sqlalchemy import Connection, Row, bindparam, insert, select, update
+
+from irisdex.core.calibration import Calibration
+from irisdex.core.errors import GalleryExists, GalleryNotFound, StoreError
+from irisdex.core.recipe import Recipe
+from irisdex.core.records import GalleryRecord, Policy
+from irisdex.store.tables import changes, galleries, identity, models, recipes
+
+_BY_NAME = select(galleries).where(galleries.c.name == bindparam("wanted"))
+_BY_KEY = select(galleries).where(galleries.c.id == bindparam("wanted"))
+
+
+def find_gallery(connection: Connection, wanted: str | int) -> GalleryRecord:
+    """By name or by key."""
+    return _record(
+        connection.execute(_BY_NAME if isinstance(wanted, str) else _BY_KEY, {"wanted": wanted}).first(), wanted
+    )
+
+
+def all_galleries(connection: Connection) -> list[GalleryRecord]:
+    return [_record(row, row.name) for row in connection.execute(select(galleries).order_by(galleries.c.name))]
+
+
+def add_gallery(connection: Connection, name: str, recipe: Recipe, policy: Policy) -> GalleryRecord:
+    connection.execute(update(identity).values(id=identity.c.id))  # The lock on the set of galleries.
+    if connection.execute(_BY_NAME, {"wanted": name}).first():
+        raise GalleryExists(f"there is already a gallery named {name!r}")
+    calibration = asdict(recipe.calibration)
+    if not connection.scalar(select(recipes.c.id).where(recipes.c.id == recipe.id)):
+        connection.execute(
+            insert(recipes).values(id=recipe.id, name=recipe.name, method=recipe.method, calibration=calibration)
+        )
+        rows = [{"recipe_id": recipe.id, "role": role, "onnx": onnx} for role, onnx in recipe.models.items()]
+        connection.execute(insert(models), rows)
+    values = {"name": name, "recipe_id": recipe.id, "calibration": calibration, "stamp": 0, **asdict(policy)}
+    connection.execute(insert(galleries).values(values))
+    return advance(connection, find_gallery(connection, name))
+
+
+def advance(connection: Connection, gallery: GalleryRecord, **settings: float) -> GalleryRecord:
+    """Start a new revision. This locks the gallery until the commit, which puts all its writes in one order."""
+    bump = update(galleries).where(galleries.c.id == gallery.key).returning(galleries)
+    row = connection.execute(
+        bump.values(revision=galleries.c.revision + 1, stamp=secrets.randbits(63), **settings)
+    ).first()
+    gallery = _record(row, gallery.name)
+    connection.execute(insert(changes).values(gallery_id=gallery.key, revision=gallery.revision, stamp=gallery.stamp))
+    return gallery
+
+
+def recount(connection: Connection, gallery: GalleryRecord, subjects: int, samples: int) -> None:
+    counts = {"subjects": galleries.c.subjects + subjects, "samples": galleries.c.samples + samples}
+    connection.execute(update(galleries).where(galleries.c.id == gallery.key).values(counts))
+
+
+def find_recipe(connection: Connection, key: str) -> Recipe:
+    row = connection.execute(select(recipes).where(recipes.c.id == key)).one()
+    files = {model.role: model.onnx for model in connection.execute(select(models).where(models.c.recipe_id == key))}
+    recipe = Recipe(row.name, row.method, files, Calibration.from_fields(row.calibration))
+    if recipe.id != key:
+        raise StoreError(f"the store is damaged: the models of recipe {key} fail the integrity check")
+    return recipe
+
+
+def _record(row: Row[Any] | None, wanted: str | int) -> GalleryRecord:
+    if row is None:
+        raise GalleryNotFound(f"there is no gallery {wanted!r}; create it with `irisdex gallery create`")
+    return GalleryRecord(
+        key=row.id,
+        name=row.name,
+        recipe=row.recipe_id,
+        subjects=row.subjects,
+        samples=row.samples,
+        policy=Policy(row.fmr, row.fpir),
+        calibration=Calibration.from_fields(row.calibration),
+        revision=row.revision,
+        stamp=row.stamp,
+    )

@@ -1,0 +1,64 @@
+"""Blobs that appear and go with the transaction that names them.
+
+A blob's name is committed to `loose_blobs` before the blob is written, and taken out by the transaction that adopts it.
+Erasure puts the name back. So whatever is killed, every blob is either owned or listed, and a sweep deletes the listed.
+"""
+
+import secrets
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+
+from sqlalchemy import Connection, delete, insert, select
+
+from irisdex.store.blobs import Blobs
+from irisdex.store.database import Database
+from irisdex.store.tables import loose_blobs
+from irisdex.store.vault import Vault
+
+_SWEPT_AT_ONCE = 1000
+
+
+class Shelf:
+    def __init__(self, database: Database, blobs: Blobs, vault: Vault) -> None:
+        self._database, self._blobs, self._vault = database, blobs, vault
+
+    @contextmanager
+    def adopting(self, contents: Sequence[bytes]) -> Iterator[tuple[Connection, list[str]]]:
+        """A transaction that owns a new, sealed blob for each of `contents`, and their names."""
+        while True:
+            names = [secrets.token_hex(16) for _ in contents]
+            with self._database.transaction() as connection:
+                self.release(connection, names)
+            try:
+                with self._database.transaction() as connection:
+                    claimed = connection.execute(delete(loose_blobs).where(loose_blobs.c.name.in_(names))).rowcount
+                    if claimed < len(names):  # A sweep came in between.
+                        continue
+                    sealed = (
+                        self._vault.seal(data, f"blob {name}") for name, data in zip(names, contents, strict=True)
+                    )
+                    self._blobs.put(dict(zip(names, sealed, strict=True)))
+                    yield connection, names
+                return
+            finally:
+                self.sweep(names)
+
+    def read(self, name: str) -> bytes:
+        return self._vault.unseal(self._blobs.get(name), f"blob {name}")
+
+    @staticmethod
+    def release(connection: Connection, names: Collection[str]) -> None:
+        """Once this commits, the next sweep deletes them."""
+        if names:
+            connection.execute(insert(loose_blobs), [{"name": name} for name in names])
+
+    def sweep(self, among: Collection[str] | None = None) -> None:
+        listed = select(loose_blobs.c.name).limit(_SWEPT_AT_ONCE)
+        if among is not None:
+            listed = listed.where(loose_blobs.c.name.in_(among))
+        while True:
+            with self._database.transaction() as connection:
+                if not (names := connection.scalars(listed).all()):
+                    return
+                gone = delete(loose_blobs).where(loose_blobs.c.name.in_(names)).returning(loose_blobs.c.name)
+                self._blobs.delete(connection.scalars(gone).all())

@@ -1,0 +1,155 @@
+"""The schema. A change here needs a migration, and a new SCHEMA_REVISION."""
+
+from datetime import UTC, datetime
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Column,
+    DateTime,
+    Dialect,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    String,
+    Table,
+    TypeDecorator,
+    UniqueConstraint,
+)
+
+SCHEMA_REVISION = "0001"
+
+
+class Moment(TypeDecorator[datetime]):
+    """A time in UTC. SQLite keeps no zone."""
+
+    impl = DateTime
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.astimezone(UTC).replace(tzinfo=None)
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=UTC)
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+metadata = MetaData()
+
+# Keys are never reused (hence sqlite_autoincrement): matchers and the change log outlive the rows that they name.
+Key = BigInteger().with_variant(Integer, "sqlite")
+
+identity = Table(
+    "identity",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("sealed_key", LargeBinary, nullable=False),
+)
+
+recipes = Table(
+    "recipes",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("name", String, nullable=False),
+    Column("method", String, nullable=False),
+    Column("calibration", JSON, nullable=False),
+    Column("created_at", Moment, nullable=False, default=now),
+)
+
+# A store carries its own models, so that its galleries work under a release that ships others.
+models = Table(
+    "models",
+    metadata,
+    Column("recipe_id", ForeignKey("recipes.id"), primary_key=True),
+    Column("role", String, primary_key=True),
+    Column("onnx", LargeBinary, nullable=False),
+)
+
+galleries = Table(
+    "galleries",
+    metadata,
+    Column("id", Key, primary_key=True),
+    Column("name", String, nullable=False, unique=True),
+    Column("recipe_id", ForeignKey("recipes.id"), nullable=False),
+    Column("calibration", JSON, nullable=False),
+    Column("fmr", Double, nullable=False),
+    Column("fpir", Double, nullable=False),
+    Column("revision", BigInteger, nullable=False, default=0),
+    Column("stamp", BigInteger, nullable=False),
+    Column("subjects", BigInteger, nullable=False, default=0),
+    Column("samples", BigInteger, nullable=False, default=0),
+    Column("created_at", Moment, nullable=False, default=now),
+    sqlite_autoincrement=True,
+)
+
+subjects = Table(
+    "subjects",
+    metadata,
+    Column("id", Key, primary_key=True),
+    Column("gallery_id", ForeignKey("galleries.id", ondelete="CASCADE"), nullable=False),
+    Column("name_hash", LargeBinary, nullable=False),
+    Column("sealed_name", LargeBinary, nullable=False),
+    Column("created_at", Moment, nullable=False, default=now),
+    UniqueConstraint("gallery_id", "name_hash"),
+    Index("subjects_in_order", "gallery_id", "id"),
+    sqlite_autoincrement=True,
+)
+
+eyes = Table(
+    "eyes",
+    metadata,
+    Column("id", Key, primary_key=True),
+    Column("subject_id", ForeignKey("subjects.id", ondelete="CASCADE"), nullable=False),
+    Column("side", String, nullable=False),
+    UniqueConstraint("subject_id", "side"),
+    sqlite_autoincrement=True,
+)
+
+samples = Table(
+    "samples",
+    metadata,
+    Column("id", Key, primary_key=True),
+    Column("eye_id", ForeignKey("eyes.id", ondelete="CASCADE"), nullable=False, index=True),
+    Column("gallery_id", Key, nullable=False),
+    Column("revision", BigInteger, nullable=False),
+    Column("blob", String, nullable=False),
+    Column("image_hash", LargeBinary, nullable=False),
+    Column("created_at", Moment, nullable=False, default=now),
+    Index("samples_by_revision", "gallery_id", "revision"),
+    sqlite_autoincrement=True,
+)
+
+templates = Table(
+    "templates",
+    metadata,
+    Column("sample_id", ForeignKey("samples.id", ondelete="CASCADE"), primary_key=True),
+    Column("recipe_id", ForeignKey("recipes.id"), primary_key=True),
+    Column("sealed_code", LargeBinary, nullable=False),
+)
+
+# One row for each revision of a gallery. What a revision added is in samples.revision.
+changes = Table(
+    "changes",
+    metadata,
+    Column("gallery_id", ForeignKey("galleries.id", ondelete="CASCADE"), primary_key=True),
+    Column("revision", BigInteger, primary_key=True),
+    Column("stamp", BigInteger, nullable=False),
+    Column("erased_subject", BigInteger),
+)
+
+tombstones = Table(
+    "tombstones",
+    metadata,
+    Column("id", Key, primary_key=True),
+    Column("name_hash", LargeBinary, nullable=False),
+    Column("erased_at", Moment, nullable=False),
+)
+
+# Blobs that no row owns: about to be written, or waiting to be deleted.
+loose_blobs = Table("loose_blobs", metadata, Column("name", String, primary_key=True))

@@ -1,0 +1,48 @@
+"""The images that training may read."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from irisdex.core.capture import Frame
+from irisdex.core.errors import InvalidManifest
+from irisdex.ingest.decoding import decode
+from irisdex.ingest.sources import read_image
+from irisdex.manifest import Entry, read_entries
+
+_SUFFIX = "-train.csv"
+_HELD_OUT = 0.125
+
+
+@dataclass(frozen=True, slots=True)
+class Photo:
+    camera: str
+    entry: Entry
+    mask: Path | None
+
+    @property
+    def eye(self) -> tuple[str, str, str]:
+        return self.camera, self.entry.subject, self.entry.side
+
+    @property
+    def held_out(self) -> bool:
+        """One person in eight is kept from the encoder, so that calibration sees strangers as users will."""
+        return hashlib.sha256(self.entry.subject.encode()).digest()[0] < 256 * _HELD_OUT
+
+    def frame(self) -> Frame:
+        return decode(read_image(self.entry.path))
+
+
+def read_corpus(folder: Path) -> list[Photo]:
+    """Every row that has a subject, from each CAMERA-train.csv in the folder."""
+    photos = [
+        Photo(
+            manifest.name.removesuffix(_SUFFIX), entry, folder / mask if (mask := entry.columns.get("mask")) else None
+        )
+        for manifest in sorted(folder.glob("*" + _SUFFIX))
+        for entry in read_entries(manifest, labelled=True)
+        if not entry.fault
+    ]
+    if not photos:
+        raise InvalidManifest(f"{folder}: holds no manifest named CAMERA{_SUFFIX} with subjects")
+    return photos

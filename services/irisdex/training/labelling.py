@@ -1,0 +1,90 @@
+"""Model-labelled scenes, for the cameras whose images nobody has marked."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import cast
+
+import cv2
+import numpy as np
+
+from irisdex.core.arrays import Bytes, Floats
+from irisdex.core.capture import LocatedEye, Masks
+from irisdex.core.errors import InvalidImage, UnusableCapture
+from irisdex.core.geometry import Window
+from irisdex.encoding.strip import unwrap
+from irisdex.imaging import cut
+from irisdex.inference.session import Session
+from irisdex.localization.localizer import MomentLocalizer
+from irisdex.parallel import in_parallel
+from irisdex.segmentation.segmenter import CLOSE_UP_RADIUS, VIEW, UNetSegmenter
+from irisdex.training.corpus import Photo
+from irisdex.training.scenes import Scene
+
+_AGREEMENT = 0.2
+"""The correlation with its mates above which a label is kept. Strangers' strips seldom reach it."""
+_SHIFTS = np.arange(-8, 9)
+
+
+def locate(photo: Photo, session: Session) -> LocatedEye | None:
+    try:
+        frame = photo.frame()
+        masks = UNetSegmenter(session).segment(frame)
+        return LocatedEye(frame, masks, MomentLocalizer().localize(masks))
+    except (InvalidImage, UnusableCapture):
+        return None
+
+
+def model_labelled(photos: Sequence[Photo], session: Session) -> Iterator[tuple[Photo, Scene]]:
+    """Wrong boundaries give a wrong strip, so a label is kept only if its strip matches most others of the same eye."""
+    eyes = defaultdict(list)
+    for photo in photos:
+        eyes[photo.eye].append(photo)
+
+    def label(mates: list[Photo]) -> list[tuple[Photo, Scene]]:
+        found = [
+            (photo, eye) for photo in mates if (rough := locate(photo, session)) and (eye := _refine(rough, session))
+        ]
+        if len(found) < 2:
+            return []
+        agreement = _agreement(np.stack([_band_pass(unwrap(eye)) for _, eye in found]))
+        return [
+            (photo, _scene(eye)) for (photo, eye), median in zip(found, agreement, strict=True) if median > _AGREEMENT
+        ]
+
+    for labelled in in_parallel(label, eyes.values()):
+        yield from labelled
+
+
+def _refine(eye: LocatedEye, session: Session) -> LocatedEye | None:
+    """The mean of the centred view and its mirror image, each at two gammas, is a better teacher than one pass."""
+    iris = eye.boundaries.iris
+    window = Window.around(iris.x, iris.y, iris.radius * VIEW / CLOSE_UP_RADIUS)
+    view = cut(eye.frame.pixels, window, VIEW)
+    views = np.stack([view, np.rint(255 * (view / 255) ** 0.7).astype(np.uint8)])[:, None]
+    maps = np.concatenate([session.run(views), session.run(views[..., ::-1].copy())[..., ::-1]])
+    masks = Masks(window, *np.rint(maps.mean(0)).astype(np.uint8))
+    try:
+        return LocatedEye(eye.frame, masks, MomentLocalizer().localize(masks))
+    except UnusableCapture:
+        return None
+
+
+def _scene(eye: LocatedEye) -> Scene:
+    pixels = eye.frame.pixels
+    visible = cv2.warpAffine(eye.masks.visible, eye.masks.window.to_frame(VIEW), pixels.shape[::-1])
+    sharpened = (3 * (visible.astype(np.int16) - 85)).clip(0, 255).astype(np.uint8)
+    return Scene.compact(pixels, sharpened, eye.boundaries)
+
+
+def _band_pass(strip: Bytes) -> Floats:
+    light, visible = (cv2.resize(plane.astype(np.float32), (128, 16), interpolation=cv2.INTER_AREA) for plane in strip)
+    light = np.log(light + 4)
+    detail = np.tanh(40 * (light - cv2.blur(light, (7, 1)))) * (visible > 200)
+    return cast(Floats, detail / (np.linalg.norm(detail) + 1e-6))
+
+
+def _agreement(details: Floats) -> Floats:
+    turned = np.stack([np.roll(details, shift, 2) for shift in _SHIFTS])
+    correlation = np.einsum("sarc,brc->sab", turned, details).max(0)
+    np.fill_diagonal(correlation, np.nan)
+    return cast(Floats, np.nanquantile(correlation, 0.5, axis=1, method="higher"))
