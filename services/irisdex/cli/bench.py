@@ -26,7 +26,7 @@ def search(session: Session, size: int) -> None:
     timed = time_search(size)
     session.emit(
         asdict(timed),
-        f"{timed.size:,} eyes, {timed.threads} threads, median of {timed.probes} probes, {timed.mates_found} identified",
+        f"{timed.size:,} eyes, {timed.threads} threads, median of {timed.probes} probes, {timed.mates_found} right",
         f"  faiss IndexBinaryFlat {timed.faiss_ms:9.2f} ms",
         f"  irisdex               {timed.search_ms:9.2f} ms  {timed.times_faiss:.1f} times faiss",
         f"  irisdex, exact        {timed.exact_ms:9.2f} ms  {timed.exact_times_faiss:.1f} times faiss",

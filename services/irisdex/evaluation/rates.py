@@ -25,7 +25,7 @@ class Curve:
     def equal_error_rate(self) -> float:
         """Where the two rates cross. Between two mates' scores only the strangers' rate moves."""
         after = int(np.argmax(self.admitted <= self.missed))
-        return float(min(self.missed[after], self.admitted[after - 1])) if after else 0.0
+        return float(min(self.missed[after], self.admitted[after - 1] if after else 1))
 
 
 @dataclass(frozen=True, slots=True)

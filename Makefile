@@ -1,0 +1,42 @@
+# Needs Python 3.11 or later and make. Everything else is installed under .venv and .tools.
+PYTHON ?= python3
+BIN := .venv/bin
+UV := .tools/uv/bin/uv
+TORCH := torch==2.13.0
+
+.PHONY: install lint test format wheel train clean
+
+install: .venv/.installed
+
+$(UV):
+	$(PYTHON) -m venv .tools/uv
+	.tools/uv/bin/pip install --quiet uv==0.14.0
+
+# torch comes through pip, so that pip's settings can point at a CPU build in place of the default CUDA one.
+.venv/.installed: pyproject.toml uv.lock | $(UV)
+	$(UV) sync --quiet --locked --inexact --compile-bytecode --python $(PYTHON) --extra cluster --extra bench
+	$(BIN)/python -m pip install --quiet $(TORCH)
+	touch $@
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test: lint
+	$(BIN)/pytest
+
+format: install
+	$(BIN)/ruff check --fix .
+	$(BIN)/ruff format .
+
+wheel: | $(UV)
+	$(UV) build --wheel
+
+# Rebuilds the shipped recipe from the research data in IRISDEX_DATA. Run it again to resume.
+train: install
+	$(BIN)/python -m irisdex.training "$${IRISDEX_DATA:?}" services/irisdex/recipes/default --work runs/default --name default
+
+clean:
+	rm -rf .venv .tools dist

@@ -1,0 +1,58 @@
+"""Rendered test images."""
+
+import io
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+from PIL import Image
+
+import irisdex
+from irisdex.core.template import CODE_SHAPE
+from irisdex.rendering import Shot, render_eye
+
+
+@cache
+def pixels(eye, shot=0, **changes):
+    array = render_eye(eye, replace(Shot.typical(100 * eye + shot), **changes)).pixels
+    array.flags.writeable = False
+    return array
+
+
+def encoded(image, format="PNG", **options):
+    file = io.BytesIO()
+    (Image.fromarray(image) if isinstance(image, np.ndarray) else image).save(file, format, **options)
+    return file.getvalue()
+
+
+@cache
+def jpeg(eye, shot=0, **changes):
+    return encoded(pixels(eye, shot, **changes), "JPEG", quality=90)
+
+
+@cache
+def template(eye, shot=0):
+    return irisdex.extract(jpeg(eye, shot))
+
+
+def blink():
+    return jpeg(0, 9, openness=0)
+
+
+def save(path, data):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(data)
+    return path
+
+
+def random_template(rng, usable=0.8, recipe="0" * 16):
+    code = rng.integers(0, 256, CODE_SHAPE, dtype=np.uint8)
+    code[-1] = np.packbits(rng.random((8, CODE_SHAPE[1])) < usable, 0)
+    return irisdex.Template(recipe, code.tobytes())
+
+
+def with_mask(original, kept):
+    """The same code, with only the angles in `kept` left in its mask."""
+    code = original.planes.copy()
+    code[-1, np.setdiff1d(np.arange(CODE_SHAPE[1]), kept)] = 0
+    return irisdex.Template(original.recipe, code.tobytes())
