@@ -4,7 +4,7 @@ BIN := .venv/bin
 UV := .tools/uv/bin/uv
 TORCH := torch==2.13.0
 
-.PHONY: install lint test format wheel train clean
+.PHONY: install lint test format stack proto wheel train clean
 
 install: .venv/.installed
 
@@ -31,12 +31,21 @@ format: install
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
 
+# The whole platform on loopback, until Ctrl-C.
+stack: install
+	$(BIN)/python -m stack
+
+proto: install
+	$(BIN)/python proto/generate.py services
+
 wheel: | $(UV)
 	$(UV) build --wheel
 
 # Rebuilds the shipped recipe from the research data in IRISDEX_DATA. Run it again to resume.
 train: install
 	$(BIN)/python -m irisdex.training "$${IRISDEX_DATA:?}" services/irisdex/recipes/default --work runs/default --name default
+	rm -rf triton_models && $(BIN)/irisdex triton-models triton_models
+	$(BIN)/python tests/golden/update.py
 
 clean:
 	rm -rf .venv .tools dist

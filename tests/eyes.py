@@ -1,6 +1,7 @@
 """Rendered test images."""
 
 import io
+import zipfile
 from dataclasses import replace
 from functools import cache
 
@@ -56,3 +57,18 @@ def with_mask(original, kept):
     code = original.planes.copy()
     code[-1, np.setdiff1d(np.arange(CODE_SHAPE[1]), kept)] = 0
     return irisdex.Template(original.recipe, code.tobytes())
+
+
+def zipped(files):
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as writer:
+        for name, data in files.items():
+            writer.writestr(name, data)
+    archive.seek(0)
+    return archive
+
+
+def repeated(count):
+    """An archive whose manifest lists two images again and again: the eyes 0 and 1."""
+    manifest = "path\n" + "".join(f"{row % 2}.jpg\n" for row in range(count))
+    return zipped({"manifest.csv": manifest, "0.jpg": jpeg(0, 1), "1.jpg": jpeg(1, 1)})

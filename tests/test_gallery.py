@@ -1,17 +1,15 @@
 """What a gallery promises, whatever serves it."""
 
+import time
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
 import irisdex
-from eyes import blink, encoded, jpeg, pixels
-
-
-@pytest.fixture
-def gallery(tmp_path):
-    with irisdex.open(tmp_path / "store") as opened:
-        yield opened
+from eyes import blink, encoded, jpeg, pixels, template
+from irisdex.core.errors import ConsentRequired, GalleryExists, GalleryNotEmpty
+from irisdex.core.records import PolicyChange, every_item
 
 
 def enrolled(gallery):
@@ -178,3 +176,67 @@ def test_parallel_searches_equal_serial_ones(gallery):
     probes = [jpeg(eye, 1) for eye in range(8)] * 4
     with ThreadPoolExecutor(32) as pool:
         assert list(pool.map(gallery.identify, probes)) == [gallery.identify(probe) for probe in probes]
+
+
+def test_scores_are_those_of_the_library(gallery):
+    gallery.enroll("ada", jpeg(0))
+    expected = irisdex.similarity([template(0, 1)], [template(0)])[0, 0]
+    assert gallery.identify(template(0, 1)).score == gallery.verify("ada", template(0, 1)).score == expected
+    assert gallery.identify(jpeg(0, 1)).score == pytest.approx(expected, abs=0.1)
+
+
+def test_subjects_and_samples_are_listed_in_pages(gallery, backend):
+    for eye in range(5):
+        gallery.enroll(f"person {eye}", left=jpeg(eye))
+    gallery.enroll("person 0", jpeg(0, 1))
+    first = backend.subjects(gallery.name, 0, 2)
+    assert [info.subject for info in first.items] == ["person 0", "person 1"]
+    gallery.erase("person 1")
+    rest = every_item(lambda after: backend.subjects(gallery.name, after or first.next, 2))
+    assert [info.subject for info in rest] == ["person 2", "person 3", "person 4"]
+    assert backend.subjects(gallery.name, 0, 4).next is None
+    assert gallery.subject("person 0").samples == {"left": 1, "unknown": 1}
+    assert [sample.eye for sample in gallery.samples("person 0")] == ["left", "unknown"]
+    assert backend.samples(gallery.name, "person 0", 0, 1).next is not None
+
+
+def test_a_gallery_is_deleted_only_when_empty_or_forced(gallery, backend):
+    with pytest.raises(GalleryExists):
+        backend.create_gallery(gallery.name, "default", PolicyChange())
+    gallery.enroll("ada", jpeg(0))
+    assert gallery.info() in every_item(lambda after: backend.galleries(after, 50))
+    with pytest.raises(GalleryNotEmpty):
+        backend.delete_gallery(gallery.name, False)
+    backend.delete_gallery(gallery.name, True)
+    with pytest.raises(irisdex.GalleryNotFound):
+        gallery.identify(jpeg(0))
+    backend.create_gallery(gallery.name, "default", PolicyChange(fpir=1e-5))
+    result = gallery.identify(jpeg(0))
+    assert (result.candidates, result.rate.value) == ((), 1e-5)
+
+
+def test_a_gallery_can_require_consent_and_expiry(gallery, backend):
+    backend.set_policy(gallery.name, PolicyChange(require_consent=True))
+    assert backend.set_policy(gallery.name, PolicyChange(require_expiry=True)).policy.require_consent
+    for terms in ({}, {"consent": "form 17"}, {"expires": "2999-01-01"}):
+        with pytest.raises(ConsentRequired):
+            gallery.enroll("ada", jpeg(0), **terms)
+    for expires in ("2001-01-01", "01/02/2999", 5):
+        with pytest.raises(irisdex.InvalidArgument):
+            gallery.enroll("ada", jpeg(0), consent="form 17", expires=expires)
+    gallery.enroll("ada", jpeg(0), consent="form 17", expires=date(2999, 1, 1))
+    gallery.enroll("ada", jpeg(0, 1))
+    info = gallery.update("ada", expires="2998-06-01T12:00+02:00")
+    assert (info.consent, info.expires) == ("form 17", datetime(2998, 6, 1, 10, tzinfo=UTC))
+
+
+def test_an_expired_subject_is_not_recognised_and_then_purged(gallery, backend):
+    gallery.enroll("ada", jpeg(0))
+    gallery.enroll("ben", jpeg(1), expires="2999-01-01")
+    gallery.update("ada", expires=datetime.now(UTC) + timedelta(seconds=1))
+    time.sleep(1)
+    assert gallery.identify(jpeg(0, 1)).decision == "no_match"
+    with pytest.raises(irisdex.SubjectNotFound):
+        gallery.verify("ada", jpeg(0, 1))
+    backend.purge()
+    assert enrolled(gallery) == {"ben": 1}

@@ -208,7 +208,7 @@ def test_a_sweep_just_before_an_enrolment_writes_loses_nothing(folder, monkeypat
 
 KILLED = """
 import os, signal, sys, irisdex
-from irisdex.store import blobs, shelf, subjects
+from irisdex.store import blobs, shelf, writer
 folder, left, right, action, target = sys.argv[1:]
 owner, name = eval(target.rpartition(".")[0]), target.rpartition(".")[2]
 with irisdex.open(folder) as gallery:
@@ -226,10 +226,10 @@ with irisdex.open(folder) as gallery:
     ("action", "target", "samples"),
     [
         ("enroll", "blobs.FolderBlobs.put", 0),
-        ("enroll", "subjects.SubjectWriter.add_sample", 0),
-        ("enroll", "subjects.SubjectWriter.count_additions", 0),
+        ("enroll", "writer.SubjectWriter.add_sample", 0),
+        ("enroll", "writer.SubjectWriter.count_additions", 0),
         ("enroll", "shelf.Shelf.sweep", 2),
-        ("erase", "subjects.SubjectWriter.erase", 2),
+        ("erase", "writer.SubjectWriter.erase", 2),
         ("erase", "shelf.Shelf.sweep", 0),
     ],
 )

@@ -9,6 +9,7 @@ from irisdex.core.errors import (
     IrisdexError,
     RecipeMismatch,
     SubjectNotFound,
+    Unavailable,
     UnusableCapture,
 )
 from irisdex.core.results import Decision, Enrolment, Result
@@ -30,6 +31,7 @@ __all__ = [
     "Result",
     "SubjectNotFound",
     "Template",
+    "Unavailable",
     "UnusableCapture",
     "compare",
     "extract",

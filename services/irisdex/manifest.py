@@ -3,18 +3,18 @@
 import csv
 import io
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from irisdex.core.errors import InvalidManifest
 from irisdex.core.sides import Side
 
-_IMAGE_SUFFIXES = frozenset(
+IMAGE_SUFFIXES = frozenset(
     ".jpg .jpeg .jpe .jfif .png .bmp .tif .tiff .webp .gif .jp2 .j2k .pgm .ppm .pnm .heic .heif".split()  # noqa: SIM905
 )
 _SEPARATORS = ",;\t|"
-_SIDES = {"": Side.UNKNOWN, "l": Side.LEFT, "r": Side.RIGHT} | {side.value: side for side in Side}
+SIDES = {"": Side.UNKNOWN, "l": Side.LEFT, "r": Side.RIGHT} | {side.value: side for side in Side}
 _COLUMNS = ("path", "subject", "eye")
 
 
@@ -38,43 +38,56 @@ def read_entries(source: str | os.PathLike[str], *, labelled: bool) -> list[Entr
     """With `labelled`, an entry needs a subject, and its eye is read."""
     path = Path(source)
     try:
-        entries = list(_folder(path, labelled) if path.is_dir() else _table(path, labelled))
+        if path.is_dir():
+            files = _image_files(path, frozenset())
+            return some(source, [folder_entry(file, file.relative_to(path).parts[:-1], labelled) for file in files])
+        return manifest_entries(path, path.read_bytes(), labelled, os.path.lexists)
     except OSError as error:
         raise InvalidManifest(f"{error.filename or source}: cannot be read ({error.strerror})") from error
+
+
+def manifest_entries(manifest: Path, data: bytes, labelled: bool, exists: Callable[[Path], bool]) -> list[Entry]:
+    try:
+        return some(manifest, list(_table(manifest, data.decode("utf-8-sig"), labelled, exists)))
     except UnicodeDecodeError:
-        raise InvalidManifest(f"{source}: not UTF-8 text; save the manifest as CSV in UTF-8") from None
+        raise InvalidManifest(f"{manifest}: not UTF-8 text; save the manifest as CSV in UTF-8") from None
     except csv.Error as error:
-        raise InvalidManifest(f"{source}: not a valid CSV file ({error})") from error
+        raise InvalidManifest(f"{manifest}: not a valid CSV file ({error})") from error
+
+
+def folder_entry(path: Path, folders: Sequence[str], labelled: bool) -> Entry:
+    """`folders` lead to the file from the top. The first is the subject, and a later one may name the eye."""
+    if not folders:
+        fault = f"{path}: has no subject; put each subject's images in a subfolder named for them"
+        return Entry(str(path), path, fault=fault if labelled else "")
+    sides = [SIDES[name.lower()] for name in folders[1:] if name.lower() in SIDES]
+    return Entry(str(path), path, folders[0], sides[-1] if sides else Side.UNKNOWN)
+
+
+def some(source: object, entries: list[Entry]) -> list[Entry]:
     if not entries:
         raise InvalidManifest(f"{source}: holds no images")
     return entries
 
 
-def _folder(root: Path, labelled: bool) -> Iterator[Entry]:
-    for path in _image_files(root, frozenset()):
-        folders = path.relative_to(root).parts[:-1]
-        if not folders:
-            fault = f"{path}: has no subject; put each subject's images in a subfolder named for them"
-            yield Entry(str(path), path, fault=fault if labelled else "")
-        else:
-            sides = [_SIDES[name.lower()] for name in folders[1:] if name.lower() in _SIDES]
-            yield Entry(str(path), path, folders[0], sides[-1] if sides else Side.UNKNOWN)
+def is_clutter(name: str) -> bool:
+    return name.startswith(".") or name == "__MACOSX"
 
 
 def _image_files(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
     if (real := folder.resolve()) in above:  # A link that leads back up.
         return
     for path in sorted(folder.iterdir()):
-        if path.name.startswith(".") or path.name == "__MACOSX":
+        if is_clutter(path.name):
             continue
         if path.is_dir():
             yield from _image_files(path, above | {real})
-        elif path.suffix.lower() in _IMAGE_SUFFIXES:
+        elif path.suffix.lower() in IMAGE_SUFFIXES:
             yield path
 
 
-def _table(manifest: Path, labelled: bool) -> Iterator[Entry]:
-    lines = list(io.StringIO(manifest.read_text("utf-8-sig"), newline=""))
+def _table(manifest: Path, text: str, labelled: bool, exists: Callable[[Path], bool]) -> Iterator[Entry]:
+    lines = list(io.StringIO(text, newline=""))
     start, separator, header = _header(manifest, lines)
     if labelled and "subject" not in header:
         raise InvalidManifest(f"{manifest}: the header on line {start + 1} has no 'subject' column")
@@ -92,11 +105,11 @@ def _table(manifest: Path, labelled: bool) -> Iterator[Entry]:
             fault = f"has more cells than the header; put quotes around a value that holds {separator!r}"
         elif labelled and not subject:
             fault = "has no subject"
-        elif labelled and eye.lower() not in _SIDES:
+        elif labelled and eye.lower() not in SIDES:
             fault = f"has the eye {eye!r}; write left, right or unknown"
         fault = fault and f"{manifest}: line {start + 1 + rows.line_num} {fault}"
-        side = _SIDES.get(eye.lower(), Side.UNKNOWN)
-        yield Entry(typed, _locate(manifest.parent, typed), subject, side, fault, row)
+        side = SIDES.get(eye.lower(), Side.UNKNOWN)
+        yield Entry(typed, _locate(manifest.parent, typed, exists), subject, side, fault, row)
 
 
 def _header(manifest: Path, lines: list[str]) -> tuple[int, str, list[str]]:
@@ -113,8 +126,8 @@ def _header(manifest: Path, lines: list[str]) -> tuple[int, str, list[str]]:
     raise InvalidManifest(f"{manifest}: no header with a 'path' column; the columns are path, subject and eye")
 
 
-def _locate(folder: Path, typed: str) -> Path:
+def _locate(folder: Path, typed: str, exists: Callable[[Path], bool]) -> Path:
     """A manifest written on Windows separates folders with backslashes."""
-    if "\\" in typed and not os.path.lexists(folder / typed):
+    if "\\" in typed and not exists(folder / typed):
         return folder / typed.replace("\\", "/")
     return folder / typed

@@ -43,7 +43,7 @@ def time_search(size: int) -> SearchTimes:
     try:
         import faiss
     except ImportError:
-        raise MissingExtra("bench") from None
+        raise MissingExtra.named("bench") from None
 
     probes, mates = _rendered(range(_PROBES), 0), _rendered(range(_PROBES), 1)
     eyes = stack(_rendered(range(_PROBES, _PROBES + _FILLER_EYES), 0))

@@ -14,7 +14,7 @@ from irisdex.core.errors import IrisdexError
 from irisdex.core.template import Template
 from irisdex.manifest import Entry, read_entries
 from irisdex.parallel import in_parallel
-from irisdex.wiring import named_ingest
+from irisdex.wiring.stages import named_ingest
 
 if TYPE_CHECKING:
     from irisdex.evaluation.report import Point, Report

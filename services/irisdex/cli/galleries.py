@@ -1,14 +1,30 @@
 """irisdex gallery"""
 
 from dataclasses import asdict
+from typing import Any
 
 import click
 
 from irisdex.cli.recognition import fmr_option, fpir_option, recipe_option
-from irisdex.cli.session import Session, common_options, pass_session
-from irisdex.core.records import GalleryInfo
+from irisdex.cli.session import F, Session, common_options, pass_session
+from irisdex.core.limits import MAX_PAGE
+from irisdex.core.records import GalleryInfo, PolicyChange, every_item
 
 _optional_name = click.argument("name", required=False)
+
+
+def _policy_options(command: F) -> F:
+    for option in (
+        click.option(
+            "--max-failures", type=int, help="Failed verifications over REST that lock a subject for a while."
+        ),
+        click.option("--require-expiry/--no-require-expiry", default=None, help="Refuse to enrol without --expires."),
+        click.option("--require-consent/--no-require-consent", default=None, help="Refuse to enrol without --consent."),
+        fpir_option,
+        fmr_option,
+    ):
+        command = option(command)
+    return command
 
 
 @click.group()
@@ -20,14 +36,13 @@ def gallery() -> None:
 @gallery.command()
 @click.argument("name")
 @recipe_option
-@fmr_option
-@fpir_option
+@_policy_options
 @common_options
 @pass_session
-def create(session: Session, name: str, recipe: str, fmr: float | None, fpir: float | None) -> None:
+def create(session: Session, /, name: str, recipe: str, **policy: Any) -> None:
     """Add an empty gallery."""
     with session.open_backend() as backend:
-        _print(session, backend.create_gallery(name, recipe, fmr, fpir))
+        _print(session, backend.create_gallery(name, recipe, PolicyChange(**policy)))
 
 
 @gallery.command("list")
@@ -36,7 +51,7 @@ def create(session: Session, name: str, recipe: str, fmr: float | None, fpir: fl
 def list_(session: Session) -> None:
     """Describe every gallery of the store."""
     with session.open_backend() as backend:
-        for info in backend.galleries():
+        for info in every_item(lambda after: backend.galleries(after, MAX_PAGE)):
             _print(session, info)
 
 
@@ -57,21 +72,21 @@ def show(session: Session, name: str | None) -> None:
 def subjects(session: Session, name: str | None) -> None:
     """List who is enrolled."""
     with session.open_backend() as backend:
-        for info in backend.subjects(name or session.gallery):
+        for info in every_item(lambda after: backend.subjects(name or session.gallery, after, MAX_PAGE)):
             samples = ", ".join(f"{count} {side}" for side, count in sorted(info.samples.items()))
-            session.emit(asdict(info), f"{info.subject}: {samples}; enrolled {info.enrolled_at:%Y-%m-%d}")
+            expiry = f", expires {info.expires:%Y-%m-%d}" if info.expires else ""
+            session.emit(asdict(info), f"{info.subject}: {samples}; enrolled {info.enrolled_at:%Y-%m-%d}{expiry}")
 
 
 @gallery.command("set")
 @_optional_name
-@fmr_option
-@fpir_option
+@_policy_options
 @common_options
 @pass_session
-def set_(session: Session, name: str | None, fmr: float | None, fpir: float | None) -> None:
-    """Change the error rates that apply when a caller asks for none."""
+def set_(session: Session, /, name: str | None, **policy: Any) -> None:
+    """Change a gallery's policy."""
     with session.open_backend() as backend:
-        _print(session, backend.set_policy(name or session.gallery, fmr, fpir))
+        _print(session, backend.set_policy(name or session.gallery, PolicyChange(**policy)))
 
 
 @gallery.command()

@@ -6,7 +6,7 @@ import warnings
 import click
 from PIL import Image
 
-from irisdex.cli import bench, demo, evaluate, galleries, recognition
+from irisdex.cli import administration, bench, demo, evaluate, galleries, jobs, recognition, serve
 from irisdex.cli.session import Session, common_options
 from irisdex.core.errors import IrisdexError
 
@@ -34,6 +34,12 @@ for command in (
     galleries.gallery,
     evaluate.evaluate,
     bench.bench,
+    jobs.job,
+    serve.serve,
+    serve.triton_models,
+    administration.key,
+    administration.audit,
+    administration.purge,
 ):
     irisdex.add_command(command)
 

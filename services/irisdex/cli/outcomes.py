@@ -31,10 +31,7 @@ def in_words(outcome: Result | Enrolment) -> str:
     if isinstance(outcome, Enrolment):
         return f"enrolled as {outcome.subject}" + ("" if outcome.added else " already")
     assert outcome.rate
-    assert outcome.threshold is not None
-    words = str(outcome.decision)
-    if over := [candidate.subject for candidate in outcome.candidates if candidate.score > outcome.threshold]:
-        words += " " + " or ".join(over)
+    words = f"{outcome.decision} {outcome.subject or ' or '.join(outcome.matches)}".strip()
     score = "" if outcome.score is None else f"score {outcome.score:.1f}, "
-    rate = outcome.rate
-    return f"{words} ({score}threshold {outcome.threshold:.1f} for {rate.kind.upper()} {rate.value:g}, {rate.basis})"
+    threshold = "" if outcome.threshold is None else f"threshold {outcome.threshold:.1f} for "
+    return f"{words} ({score}{threshold}{outcome.rate.kind.upper()} {outcome.rate.value:g}, {outcome.rate.basis})"

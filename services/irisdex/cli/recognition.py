@@ -21,8 +21,16 @@ T = TypeVar("T")
 fmr_option = click.option("--fmr", type=float, metavar="RATE", help="The share of strangers who pass a 1:1 check.")
 fpir_option = click.option("--fpir", type=float, metavar="RATE", help="The share of strangers taken for somebody.")
 recipe_option = click.option("--recipe", default=DEFAULT_RECIPE, metavar="NAME", help="A shipped recipe, or a folder.")
+duplicate_option = click.option(
+    "--allow-duplicate", is_flag=True, help="Accept an eye that is enrolled under another id."
+)
 _from_option = click.option("--from", "source", metavar="MANIFEST_OR_FOLDER", help="A CSV manifest or a folder.")
 _images_argument = click.argument("images", nargs=-1, metavar="[IMAGE]...")
+
+
+def terms_options(command: F) -> F:
+    command = click.option("--expires", metavar="DATE", help="From then on the subject is not recognised.")(command)
+    return click.option("--consent", metavar="TEXT", help="Your record of consent, such as a form's number.")(command)
 
 
 def _eye_options(command: F) -> F:
@@ -36,7 +44,8 @@ def _eye_options(command: F) -> F:
 @_images_argument
 @_eye_options
 @_from_option
-@click.option("--allow-duplicate", is_flag=True, help="Accept an eye that is enrolled under another id.")
+@duplicate_option
+@terms_options
 @common_options
 @pass_session
 def enroll(
@@ -47,6 +56,8 @@ def enroll(
     right: str | None,
     source: str | None,
     allow_duplicate: bool,
+    consent: str | None,
+    expires: str | None,
 ) -> None:
     """Add a subject, or more images of one.
 
@@ -65,7 +76,11 @@ def enroll(
     else:
         raise click.UsageError("give a SUBJECT and their images, or --from")
     with session.open_gallery() as gallery:
-        print_outcomes(session, inputs, gallery.enroll_many(rows, allow_duplicate=allow_duplicate))
+        print_outcomes(
+            session,
+            inputs,
+            gallery.enroll_many(rows, allow_duplicate=allow_duplicate, consent=consent, expires=expires),
+        )
 
 
 @click.command()

@@ -1,4 +1,4 @@
-"""What every command shares: the three common options, the store, and the way outcomes are printed."""
+"""What every command shares: the common options, the store, and the way outcomes are printed."""
 
 import json
 import os
@@ -16,7 +16,7 @@ import irisdex
 from irisdex.core.backend import Backend
 from irisdex.core.errors import IrisdexError
 from irisdex.core.names import DEFAULT_GALLERY
-from irisdex.wiring import open_backend
+from irisdex.wiring.location import open_backend
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
@@ -25,17 +25,22 @@ F = TypeVar("F", bound=Callable[..., Any])
 @dataclass
 class Session:
     store: str | None = None
-    gallery: str = DEFAULT_GALLERY
+    api_key: str | None = None
+    named_gallery: str | None = None
     json: bool = False
     failed: bool = False
     _bar: Any = None
 
+    @property
+    def gallery(self) -> str:
+        return DEFAULT_GALLERY if self.named_gallery is None else self.named_gallery
+
     def open_gallery(self) -> irisdex.Gallery:
-        return irisdex.open(self._location, self.gallery)
+        return irisdex.open(self.location, self.gallery, api_key=self.api_key)
 
     @contextmanager
     def open_backend(self) -> Iterator[Backend]:
-        with closing(open_backend(self._location)) as backend:
+        with closing(open_backend(self.location, self.api_key)) as backend:
             yield backend
 
     def emit(self, fields: Mapping[str, Any], *lines: str) -> None:
@@ -72,7 +77,7 @@ class Session:
             yield
 
     @property
-    def _location(self) -> str:
+    def location(self) -> str:
         return (
             self.store
             if self.store is not None
@@ -91,11 +96,14 @@ def common_options(command: F) -> F:
             setattr(context.ensure_object(Session), str(option.name), value)
 
     shared: dict[str, Any] = {"callback": remember, "expose_value": False}
-    store_help = "The store's folder. Default: IRISDEX_STORE, or else one in your user data folder."
+    store_help = "A folder, or a server's URL. Default: IRISDEX_STORE, or else one in your user data folder."
     for option in (
         click.option("--json", is_flag=True, help="Print one JSON object on each line.", **shared),
-        click.option("--gallery", metavar="NAME", help="The gallery. Default: default.", **shared),
-        click.option("--store", metavar="FOLDER", help=store_help, **shared),
+        click.option(
+            "--api-key", metavar="KEY", help="For a server. Default: IRISDEX_API_KEY, which is safer.", **shared
+        ),
+        click.option("--gallery", "named_gallery", metavar="NAME", help="The gallery. Default: default.", **shared),
+        click.option("--store", metavar="FOLDER_OR_URL", help=store_help, **shared),
     ):
         command = option(command)
     return command

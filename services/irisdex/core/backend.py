@@ -1,15 +1,18 @@
 """The use cases, as one protocol: the engine in this process, or a server."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol, TypeVar
 
+from irisdex.core.access import Administration
 from irisdex.core.capture import ImageFile
 from irisdex.core.errors import IrisdexError
-from irisdex.core.records import ErasureReceipt, GalleryInfo, SubjectInfo
+from irisdex.core.jobs import Jobs
+from irisdex.core.records import ErasureReceipt, GalleryInfo, Page, PolicyChange, SampleInfo, SubjectInfo
 from irisdex.core.results import Enrolment, Result
 from irisdex.core.sides import Side
 from irisdex.core.template import Template
+from irisdex.core.terms import Terms
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -25,10 +28,19 @@ class Applicant:
     subject: str
     images: Sequence[tuple[Side, ImageFile]]
     allow_duplicate: bool = False
+    terms: Terms = field(default_factory=Terms)
+    allow_new_eye: bool = True
+    """Whether an existing subject may be given an eye that matches none of their samples."""
 
 
 class Backend(Protocol):
     """A batch gives one outcome for each input, in order. An error in the input is passed on as its outcome."""
+
+    @property
+    def jobs(self) -> Jobs: ...
+
+    @property
+    def administration(self) -> Administration: ...
 
     def enroll(
         self, gallery: str, applicants: Iterable[Applicant | IrisdexError]
@@ -42,15 +54,24 @@ class Backend(Protocol):
 
     def erase(self, gallery: str, subject: str) -> ErasureReceipt: ...
 
-    def subjects(self, gallery: str) -> Iterator[SubjectInfo]: ...
+    def purge(self) -> int:
+        """Erase every subject who has expired, and give their number."""
+
+    def subject(self, gallery: str, subject: str) -> SubjectInfo: ...
+
+    def set_terms(self, gallery: str, subject: str, terms: Terms) -> SubjectInfo: ...
+
+    def subjects(self, gallery: str, after: int, limit: int) -> Page[SubjectInfo]: ...
+
+    def samples(self, gallery: str, subject: str, after: int, limit: int) -> Page[SampleInfo]: ...
 
     def gallery(self, name: str) -> GalleryInfo: ...
 
-    def galleries(self) -> list[GalleryInfo]: ...
+    def galleries(self, after: int, limit: int) -> Page[GalleryInfo]: ...
 
-    def create_gallery(self, name: str, recipe: str, fmr: float | None, fpir: float | None) -> GalleryInfo: ...
+    def create_gallery(self, name: str, recipe: str, policy: PolicyChange) -> GalleryInfo: ...
 
-    def set_policy(self, name: str, fmr: float | None, fpir: float | None) -> GalleryInfo: ...
+    def set_policy(self, name: str, policy: PolicyChange) -> GalleryInfo: ...
 
     def delete_gallery(self, name: str, force: bool) -> None: ...
 
@@ -64,6 +85,8 @@ def outcome_of(work: Callable[[T], R]) -> Callable[[T | IrisdexError], R | Irisd
         try:
             return item if isinstance(item, IrisdexError) else work(item)
         except IrisdexError as error:
+            if error.ends_batch:
+                raise
             # The frames of a traceback would keep the image in memory for as long as the outcome.
             error.__cause__ = error.__context__ = None
             return error.with_traceback(None)

@@ -11,6 +11,14 @@ METHOD = "learned-code-1"
 """Names what the code adds to the models: views, strip and layout. A change that alters templates needs a new name."""
 
 
+@dataclass(frozen=True, slots=True)
+class RecipeKey:
+    """What a stage needs to know of a recipe whose models are served elsewhere."""
+
+    id: str
+    method: str
+
+
 @dataclass(frozen=True, eq=False)
 class Recipe:
     name: str
@@ -19,6 +27,10 @@ class Recipe:
     """ONNX files by role."""
     calibration: Calibration = field(repr=False)
     """What a new gallery starts with. It is outside the id."""
+
+    @property
+    def key(self) -> RecipeKey:
+        return RecipeKey(self.id, self.method)
 
     @cached_property
     def id(self) -> str:

@@ -1,18 +1,46 @@
 """What a store holds."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime
+from typing import Generic, TypeVar
 
-from irisdex.core.calibration import Calibration
+from irisdex.core.calibration import DEFAULT_FMR, DEFAULT_FPIR, Calibration, check_rate
+from irisdex.core.errors import InvalidArgument
 from irisdex.core.sides import Side
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
 class Policy:
-    """The error rates that apply when a caller asks for none."""
+    """`fmr` and `fpir` apply when a caller asks for no rate, and are the loosest that any key but an admin's may."""
 
-    fmr: float
-    fpir: float
+    fmr: float = DEFAULT_FMR
+    fpir: float = DEFAULT_FPIR
+    require_consent: bool = False
+    require_expiry: bool = False
+    max_failures: int = 10
+    """Failed verifications of one subject, over REST, after which the next are refused for a while."""
+
+
+@dataclass(frozen=True, slots=True)
+class PolicyChange:
+    """What is left out stays as it is."""
+
+    fmr: float | None = None
+    fpir: float | None = None
+    require_consent: bool | None = None
+    require_expiry: bool | None = None
+    max_failures: int | None = None
+
+    def applied_to(self, policy: Policy) -> Policy:
+        policy = replace(policy, **{name: value for name, value in asdict(self).items() if value is not None})
+        check_rate("fmr", policy.fmr)
+        check_rate("fpir", policy.fpir)
+        if not 1 <= policy.max_failures <= 10**6:
+            raise InvalidArgument("max_failures is from 1 to 1,000,000")
+        return policy
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +78,15 @@ class SubjectInfo:
     subject: str
     samples: dict[Side, int]
     enrolled_at: datetime
+    consent: str | None
+    expires: datetime | None
+
+
+@dataclass(frozen=True, slots=True)
+class SampleInfo:
+    id: int
+    eye: Side
+    enrolled_at: datetime
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,3 +96,25 @@ class ErasureReceipt:
     erased_at: datetime
     tombstone: str
     """The keyed hash of the id, which is all that the store keeps."""
+
+
+@dataclass(frozen=True)
+class Page(Generic[T]):
+    """Part of a list, oldest first. Pass `next` as `after` for the rest; it is null on the last page."""
+
+    items: list[T]
+    next: int | None
+
+    @staticmethod
+    def of(keyed: dict[int, T], limit: int) -> "Page[T]":
+        """`keyed` is in order, and has more than `limit` items if the list goes on."""
+        keys = list(keyed)[:limit]
+        return Page([keyed[key] for key in keys], keys[-1] if len(keyed) > limit else None)
+
+
+def every_item(page_after: Callable[[int], Page[T]]) -> Iterator[T]:
+    after: int | None = 0
+    while after is not None:
+        page = page_after(after)
+        yield from page.items
+        after = page.next

@@ -49,9 +49,26 @@ class Result:
     """Why a capture could not be used."""
     liveness: Literal["not_checked"] = "not_checked"
 
+    @property
+    def matches(self) -> tuple[str, ...]:
+        """The candidates who are over the threshold."""
+        return tuple(
+            each.subject for each in self.candidates if self.threshold is not None and each.score > self.threshold
+        )
+
     def __bool__(self) -> bool:
         """True for a match alone, so that `if gallery.verify(...)` lets nobody else in."""
         return self.decision is Decision.MATCH
+
+
+@dataclass(frozen=True, slots=True)
+class Quality:
+    """`usable_share` is how much of the iris would be compared, from 0 to 1."""
+
+    decision: Literal["usable", "retake"]
+    usable_share: float | None = None
+    reasons: tuple[Reason, ...] = ()
+    advice: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -30,6 +30,14 @@ class Encoder(Protocol):
 
 
 @dataclass(frozen=True, slots=True)
+class Shard:
+    """The subjects whose key leaves the remainder `number` when divided by `count`. A subject's key never changes."""
+
+    number: int = 0
+    count: int = 1
+
+
+@dataclass(frozen=True, slots=True)
 class Search:
     gallery: int
     stamp: int

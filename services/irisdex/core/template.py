@@ -14,7 +14,7 @@ PLANES = 8
 CODE_SHAPE = (PLANES + 1, ANGLES)
 CODE_BYTES = (PLANES + 1) * ANGLES
 
-_MAGIC = b"IRDX\x01"
+MAGIC = b"IRDX\x01"
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,13 +34,13 @@ class Template:
 
     def to_bytes(self) -> bytes:
         """Not encrypted."""
-        return _MAGIC + bytes.fromhex(self.recipe) + self.code
+        return MAGIC + bytes.fromhex(self.recipe) + self.code
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
-        if not data.startswith(_MAGIC) or len(data) != len(_MAGIC) + 8 + CODE_BYTES:
+        if not data.startswith(MAGIC) or len(data) != len(MAGIC) + 8 + CODE_BYTES:
             raise InvalidArgument("these bytes are not a whole irisdex template")
-        return cls(data[len(_MAGIC) : -CODE_BYTES].hex(), bytes(data[-CODE_BYTES:]))
+        return cls(data[len(MAGIC) : -CODE_BYTES].hex(), bytes(data[-CODE_BYTES:]))
 
     @property
     def planes(self) -> Bytes:

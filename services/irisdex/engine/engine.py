@@ -1,27 +1,56 @@
 """The `Backend` that does the work."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
 
 from irisdex.core.backend import Applicant, Probe
-from irisdex.core.calibration import DEFAULT_FMR, DEFAULT_FPIR, check_rate
-from irisdex.core.errors import InvalidArgument, IrisdexError
+from irisdex.core.calibration import check_rate
+from irisdex.core.capture import ImageFile
+from irisdex.core.context import request_id
+from irisdex.core.errors import GalleryNotFound, InvalidArgument, IrisdexError, SubjectNotFound
+from irisdex.core.limits import MAX_PAGE
 from irisdex.core.names import DEFAULT_GALLERY, gallery_name
 from irisdex.core.recipe import Recipe
-from irisdex.core.records import ErasureReceipt, GalleryInfo, GalleryRecord, Policy, SubjectInfo
-from irisdex.core.results import Enrolment, Result
+from irisdex.core.records import (
+    ErasureReceipt,
+    GalleryInfo,
+    GalleryRecord,
+    Page,
+    Policy,
+    PolicyChange,
+    SampleInfo,
+    SubjectInfo,
+)
+from irisdex.core.results import Enrolment, Quality, Result
 from irisdex.core.stages import Ingest, Matcher
-from irisdex.engine import enrolment, searching
+from irisdex.core.terms import Terms
+from irisdex.engine import deciding, enrolment, searching
+from irisdex.engine.access import Access
+from irisdex.engine.jobs.desk import JobDesk
+from irisdex.engine.jobs.runner import JobRunner
+from irisdex.engine.readiness import check_recognition
+from irisdex.store.audit import Event
+from irisdex.store.blobs import Inbox
 from irisdex.store.store import Store
 
-_PAGE = 1000
+PURGE_SECONDS = 60
+"""How often a server purges."""
 
 
 class Engine:
     def __init__(
-        self, store: Store, matcher: Matcher, ingest_for: Callable[[str], Ingest], find_recipe: Callable[[str], Recipe]
+        self,
+        store: Store,
+        matcher: Matcher,
+        ingest_for: Callable[[str], Ingest],
+        find_recipe: Callable[[str], Recipe],
+        inbox: Inbox | None = None,
     ) -> None:
         """`ingest_for` takes a recipe's id, and `find_recipe` what a caller calls one."""
         self._store, self._matcher, self._ingest_for, self._find_recipe = store, matcher, ingest_for, find_recipe
+        self.administration = Access(store)
+        self.runner = JobRunner(self, store.chunks, inbox)
+        self.jobs = JobDesk(store, inbox, self.runner)
 
     def enroll(
         self, gallery: str, applicants: Iterable[Applicant | IrisdexError]
@@ -45,34 +74,74 @@ class Engine:
             self._store, self._matcher, self._ingest_for(record.recipe), record, subject, probe, rate
         )
 
+    def compare(self, pair: Probe, fmr: float | None) -> Result:
+        """With the recipe and the policy of the default gallery."""
+        record = self._record(DEFAULT_GALLERY)
+        rate = record.policy.fmr if fmr is None else check_rate("fmr", fmr)
+        return deciding.compare(
+            deciding.present(pair, self._ingest_for(record.recipe), record.recipe), record.calibration, rate
+        )
+
+    def quality(self, file: ImageFile) -> Quality:
+        recipe = self._record(DEFAULT_GALLERY).recipe
+        presented = deciding.present([file], self._ingest_for(recipe), recipe)
+        if presented.templates:
+            return Quality("usable", presented.templates[0].usable)
+        return Quality("retake", None, presented.reasons, tuple(reason.advice for reason in presented.reasons))
+
     def erase(self, gallery: str, subject: str) -> ErasureReceipt:
         record = self._record(gallery)
         receipt = self._store.erase(record, subject)
         self._matcher.refresh(record.key)
         return receipt
 
-    def subjects(self, gallery: str) -> Iterator[SubjectInfo]:
-        record, after = self._record(gallery), 0
-        while True:
-            with self._store.reading(record) as subjects:
-                page = subjects.page(after, _PAGE)
-            if not page:
-                return
-            yield from page.values()
-            after = max(page)
+    def purge(self) -> int:
+        """Old jobs, idempotency keys and stray blobs go too."""
+        count = 0
+        while expired := self._store.expired(MAX_PAGE):
+            for key, subject in expired:
+                with suppress(GalleryNotFound, SubjectNotFound):  # Another process got there first.
+                    record = self._store.gallery(key)
+                    self._store.erase(record, subject, only_expired=True)
+                    self._store.audit.record(Event(None, "purge", record.name, subject, "erased", request_id()))
+                    count += 1
+            for key in {key for key, _ in expired}:
+                self._matcher.refresh(key)
+        self.jobs.purge()
+        self.administration.purge()
+        self._store.sweep()
+        return count
+
+    def subject(self, gallery: str, subject: str) -> SubjectInfo:
+        with self._store.subjects(self._record(gallery)) as subjects:
+            return subjects.info(subject)
+
+    def set_terms(self, gallery: str, subject: str, terms: Terms) -> SubjectInfo:
+        with self._store.subjects(self._record(gallery)) as subjects:
+            subjects.set_terms(subjects.existing(subject).key, terms)
+            return subjects.info(subject)
+
+    def subjects(self, gallery: str, after: int, limit: int) -> Page[SubjectInfo]:
+        with self._store.subjects(self._record(gallery)) as subjects:
+            return subjects.page(after, limit)
+
+    def samples(self, gallery: str, subject: str, after: int, limit: int) -> Page[SampleInfo]:
+        with self._store.subjects(self._record(gallery)) as subjects:
+            return subjects.sample_page(subject, after, limit)
 
     def gallery(self, name: str) -> GalleryInfo:
         return self._record(name).info
 
-    def galleries(self) -> list[GalleryInfo]:
-        return [record.info for record in self._store.galleries()]
+    def galleries(self, after: int, limit: int, among: Collection[str] | None = None) -> Page[GalleryInfo]:
+        return self._store.galleries(after, limit, among)
 
-    def create_gallery(self, name: str, recipe: str, fmr: float | None, fpir: float | None) -> GalleryInfo:
-        policy = Policy(**{"fmr": DEFAULT_FMR, "fpir": DEFAULT_FPIR} | _rates(fmr, fpir))
-        return self._store.create_gallery(gallery_name(name), self._find_recipe(recipe), policy).info
+    def create_gallery(self, name: str, recipe: str, policy: PolicyChange) -> GalleryInfo:
+        return self._store.create_gallery(
+            gallery_name(name), self._find_recipe(recipe), policy.applied_to(Policy())
+        ).info
 
-    def set_policy(self, name: str, fmr: float | None, fpir: float | None) -> GalleryInfo:
-        return self._store.set_policy(self._record(name), **_rates(fmr, fpir)).info
+    def set_policy(self, name: str, policy: PolicyChange) -> GalleryInfo:
+        return self._store.set_policy(self._record(name), policy).info
 
     def delete_gallery(self, name: str, force: bool) -> None:
         if name == DEFAULT_GALLERY:
@@ -81,12 +150,14 @@ class Engine:
         self._store.delete_gallery(record, force=force)
         self._matcher.refresh(record.key)
 
+    def check(self) -> None:
+        """Raises unless every part that a request needs answers, and answers rightly."""
+        record = self._record(DEFAULT_GALLERY)
+        self._store.check()
+        check_recognition(record, self._ingest_for(record.recipe), self._matcher)
+
     def close(self) -> None:
         self._store.close()
 
     def _record(self, name: str) -> GalleryRecord:
         return self._store.gallery(gallery_name(name))
-
-
-def _rates(fmr: float | None, fpir: float | None) -> dict[str, float]:
-    return {name: check_rate(name, rate) for name, rate in (("fmr", fmr), ("fpir", fpir)) if rate is not None}

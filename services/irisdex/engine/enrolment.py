@@ -7,19 +7,21 @@ import numpy as np
 
 from irisdex.core.backend import Applicant, outcome_of
 from irisdex.core.capture import Capture
-from irisdex.core.errors import DuplicateEye, InvalidArgument, IrisdexError, UnusableCapture
-from irisdex.core.limits import MAX_SAMPLES_PER_SUBJECT
+from irisdex.core.errors import (
+    DuplicateEye,
+    IrisdexError,
+    UnusableCapture,
+)
 from irisdex.core.records import GalleryRecord
 from irisdex.core.results import Decision, Enrolment
 from irisdex.core.stages import Hit, Ingest, Matcher, Search
 from irisdex.core.template import Template
+from irisdex.engine.admission import admit
 from irisdex.engine.deciding import CANDIDATES
-from irisdex.engine.own_eyes import check_own_eyes
 from irisdex.engine.searching import whole_gallery
 from irisdex.matching.similarity import similarity
 from irisdex.parallel import in_parallel
 from irisdex.store.store import Store
-from irisdex.store.subjects import Sample, SubjectWriter
 
 Outcome = Enrolment | IrisdexError
 
@@ -51,7 +53,7 @@ def enroll(
 
     for batch in _batches(in_parallel(outcome_of(extract), applicants)):
         ready = [item for item in batch if isinstance(item, _Ready)]
-        outcomes = iter(_commit(store, matcher, store.feed.gallery(gallery.key), ready) if ready else ())
+        outcomes = iter(_commit(store, matcher, store.gallery(gallery.key), ready) if ready else ())
         for item in batch:
             yield next(outcomes) if isinstance(item, _Ready) else item
 
@@ -103,9 +105,18 @@ def _commit(store: Store, matcher: Matcher, seen: GalleryRecord, batch: Sequence
             try:
                 if others := [rival for rival in rivals if rival[0] > threshold and rival[1] != subject]:
                     raise DuplicateEye(max(others)[1])
-                outcomes.append(_admit(writer, ready, [blobs[c] for c in columns]))
+                outcomes.append(
+                    admit(
+                        writer,
+                        ready.applicant,
+                        templates[columns.start : columns.stop],
+                        blobs[columns.start : columns.stop],
+                    )
+                )
                 owners |= dict.fromkeys(columns, subject)
             except IrisdexError as refusal:
+                if refusal.ends_batch:
+                    raise
                 outcomes.append(refusal.with_traceback(None))
     return outcomes
 
@@ -117,23 +128,3 @@ def _both_ways(capture: Capture) -> tuple[Template, Template]:
 
 def _with_arrivals(hits: list[list[Hit]], matcher: Matcher, search: Search) -> list[list[Hit]]:
     return [earlier + later for earlier, later in zip(hits, matcher.search(search).hits, strict=True)]
-
-
-def _admit(writer: SubjectWriter, ready: _Ready, blobs: Sequence[str]) -> Enrolment:
-    """Every check comes before the first write."""
-    name = ready.applicant.subject
-    key = writer.key(name)
-    known = writer.samples(key) if key else []
-    fresh = []
-    for (side, file), capture, blob in zip(ready.applicant.images, ready.captures, blobs, strict=True):
-        sample = Sample(side, writer.image_hash(name, file.data), capture.template)
-        check_own_eyes(name, sample, known, writer.gallery.calibration)
-        if all(sample.image_hash != other.image_hash for other in known):
-            known.append(sample)
-            fresh.append((sample, blob))
-    if len(known) > MAX_SAMPLES_PER_SUBJECT:
-        raise InvalidArgument(f"{name!r} would be past the limit of {MAX_SAMPLES_PER_SUBJECT} samples for a subject")
-    key = key or writer.add_subject(name)
-    for sample, blob in fresh:
-        writer.add_sample(key, sample, blob)
-    return Enrolment(Decision.ENROLLED, name, len(fresh))

@@ -36,10 +36,10 @@ def identify(
 
     presented = in_parallel(outcome_of(extract), probes)
     while batch := list(islice(presented, _BATCH)):
-        gallery = store.feed.gallery(gallery.key)
+        gallery = store.gallery(gallery.key)
         templates = [template for item in batch if isinstance(item, Presented) for template in item.templates]
         found = matcher.search(whole_gallery(gallery, templates, CANDIDATES, exact)) if templates else Found([], 0)
-        with store.reading(gallery) as subjects:
+        with store.subjects(gallery) as subjects:
             names = subjects.names({hit.subject for hits in found.hits for hit in hits})
         rows = iter(found.hits)
         for item in batch:
@@ -54,10 +54,12 @@ def identify(
 def verify(
     store: Store, matcher: Matcher, ingest: Ingest, gallery: GalleryRecord, subject: str, probe: Probe, fmr: float
 ) -> Result:
-    with store.reading(gallery) as subjects:
-        key = subjects.existing_key(subject)
+    with store.subjects(gallery) as subjects:
+        enrolled = subjects.existing(subject)
+    if enrolled.expired:
+        raise SubjectNotFound(f"subject {subject!r} has expired")
     presented = present(probe, ingest, gallery.recipe)
-    found = matcher.search(Search(gallery.key, gallery.stamp, presented.templates, 1, subject=key, exact=True))
+    found = matcher.search(Search(gallery.key, gallery.stamp, presented.templates, 1, subject=enrolled.key, exact=True))
     if not found.compared:
         raise SubjectNotFound(f"{subject!r} has just been erased")
     bar = Bar.at(gallery.calibration, "fmr", fmr, len(presented.templates) * found.compared)

@@ -3,20 +3,24 @@
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
+from datetime import date, datetime
 from typing import Self, TypeVar
 
 from irisdex.core.backend import Applicant, Backend, Probe, only, outcome_of
-from irisdex.core.errors import GalleryExists, InvalidArgument, IrisdexError
+from irisdex.core.errors import Forbidden, GalleryExists, InvalidArgument, IrisdexError
+from irisdex.core.limits import MAX_PAGE
 from irisdex.core.names import DEFAULT_GALLERY, gallery_name, subject_id
-from irisdex.core.records import ErasureReceipt, GalleryInfo, SubjectInfo
+from irisdex.core.records import ErasureReceipt, GalleryInfo, PolicyChange, SampleInfo, SubjectInfo, every_item
 from irisdex.core.results import Enrolment, Result
 from irisdex.core.sides import Side
 from irisdex.core.template import Template
+from irisdex.core.terms import Terms
 from irisdex.ingest.sources import ImageSource, read_capture, read_image
 from irisdex.recipes import DEFAULT_RECIPE
-from irisdex.wiring import open_backend
+from irisdex.wiring.location import open_backend
 
 T = TypeVar("T")
+Expiry = datetime | date | str
 Shown = ImageSource | Template
 Row = tuple[str, ImageSource] | tuple[str, ImageSource, str]
 """A subject, an image and, optionally, "left", "right" or "unknown"."""
@@ -36,6 +40,8 @@ class Gallery:
         left: ImageSource | None = None,
         right: ImageSource | None = None,
         allow_duplicate: bool = False,
+        consent: str | None = None,
+        expires: Expiry | None = None,
     ) -> Enrolment:
         """Add a subject, or more samples of one. All the images are stored, or none: one unusable image gives `retake`.
 
@@ -43,16 +49,26 @@ class Gallery:
         one that contradicts the subject's own samples.
         """
         files = [(side, read_image(image)) for side, image in _sided(images, left, right)]
-        return only(self._backend.enroll(self.name, [Applicant(subject_id(subject), files, allow_duplicate)]))
+        return only(
+            self._backend.enroll(
+                self.name, [Applicant(subject_id(subject), files, allow_duplicate, Terms.checked(consent, expires))]
+            )
+        )
 
     def enroll_many(
-        self, rows: Iterable[Row | IrisdexError], *, allow_duplicate: bool = False
+        self,
+        rows: Iterable[Row | IrisdexError],
+        *,
+        allow_duplicate: bool = False,
+        consent: str | None = None,
+        expires: Expiry | None = None,
     ) -> Iterator[Enrolment | IrisdexError]:
         """Enrol on every core, as the outcomes are read: one for each row, in order. Errors are yielded."""
+        terms = Terms.checked(consent, expires)
 
         def applicant(row: Row) -> Applicant:
             side = _side(row[2]) if len(row) == 3 else Side.UNKNOWN
-            return Applicant(subject_id(row[0]), [(side, read_image(row[1]))], allow_duplicate)
+            return Applicant(subject_id(row[0]), [(side, read_image(row[1]))], allow_duplicate, terms)
 
         return self._backend.enroll(self.name, map(outcome_of(applicant), rows))
 
@@ -94,7 +110,17 @@ class Gallery:
 
     def subjects(self) -> Iterator[SubjectInfo]:
         """In order of enrolment."""
-        return self._backend.subjects(self.name)
+        return every_item(lambda after: self._backend.subjects(self.name, after, MAX_PAGE))
+
+    def subject(self, subject: str) -> SubjectInfo:
+        return self._backend.subject(self.name, subject_id(subject))
+
+    def samples(self, subject: str) -> list[SampleInfo]:
+        return list(every_item(lambda after: self._backend.samples(self.name, subject_id(subject), after, MAX_PAGE)))
+
+    def update(self, subject: str, *, consent: str | None = None, expires: Expiry | None = None) -> SubjectInfo:
+        """Record a new consent or expiry date. What is left out stays as it is."""
+        return self._backend.set_terms(self.name, subject_id(subject), Terms.checked(consent, expires))
 
     def info(self) -> GalleryInfo:
         return self._backend.gallery(self.name)
@@ -109,16 +135,22 @@ class Gallery:
         self.close()
 
 
-def open(store: str | os.PathLike[str], gallery: str = DEFAULT_GALLERY, *, create: bool = False) -> Gallery:
-    """A new or empty folder becomes a store with a `default` gallery. With `create`, a missing gallery is added."""
+def open(
+    store: str | os.PathLike[str], gallery: str = DEFAULT_GALLERY, *, api_key: str | None = None, create: bool = False
+) -> Gallery:
+    """`store` is a folder, or the URL of a server, whose `api_key` may also be in IRISDEX_API_KEY.
+
+    A new or empty folder becomes a store with a `default` gallery. With `create`, a missing gallery is added.
+    """
     gallery_name(gallery)
-    backend = open_backend(store)
+    backend = open_backend(store, api_key)
     with ExitStack() as on_failure:
         on_failure.callback(backend.close)
         if create:
             with suppress(GalleryExists):
-                backend.create_gallery(gallery, DEFAULT_RECIPE, None, None)
-        backend.gallery(gallery)
+                backend.create_gallery(gallery, DEFAULT_RECIPE, PolicyChange())
+        with suppress(Forbidden):  # A key may be allowed to search a gallery, and not to look at it.
+            backend.gallery(gallery)
         on_failure.pop_all()
     return Gallery(backend, gallery)
 

@@ -9,7 +9,7 @@ from irisdex.core.results import Result
 from irisdex.core.template import Template
 from irisdex.ingest.sources import ImageSource, read_capture, read_image
 from irisdex.recipes import DEFAULT_RECIPE
-from irisdex.wiring import named_ingest
+from irisdex.wiring.stages import named_ingest
 
 RecipeName = str | os.PathLike[str]
 """The name of a shipped recipe, or a folder that training has written."""

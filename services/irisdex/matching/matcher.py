@@ -55,6 +55,13 @@ class IndexMatcher:
             except GalleryNotFound:
                 self._slots.pop(gallery, None)
 
+    def follow(self) -> None:
+        """Load every gallery or bring it up to date, so that no search has to wait for that."""
+        for gallery in self._feed.gallery_keys():
+            self._slots.setdefault(gallery, _Slot())
+        for gallery in list(self._slots):
+            self.refresh(gallery)
+
     def _catch_up(self, key: int, slot: _Slot) -> _Loaded:
         with slot.lock:
             gallery, old = self._feed.gallery(key), slot.loaded

@@ -20,6 +20,9 @@ class Blobs(Protocol):
     def delete(self, names: Collection[str]) -> None:
         """A name that is not there is no error."""
 
+    def check(self) -> None:
+        """Raises StoreError if they cannot be reached."""
+
 
 class FolderBlobs:
     def __init__(self, root: Path) -> None:
@@ -45,6 +48,10 @@ class FolderBlobs:
                 self._path(name).unlink(missing_ok=True)
             self._sync(names)
 
+    def check(self) -> None:
+        with self._errors():
+            self._root.mkdir(exist_ok=True)
+
     def _path(self, name: str) -> Path:
         return self._root / name[:2] / name
 
@@ -59,3 +66,12 @@ class FolderBlobs:
             yield
         except OSError as error:
             raise StoreError(f"{error.filename or self._root}: {error.strerror}") from error
+
+
+class Inbox(Protocol):
+    """Files that users have put there for jobs to read. They stay the users' own: irisdex changes none."""
+
+    def names(self, prefix: str) -> Iterator[str]: ...
+
+    def read(self, name: str, most: int) -> bytes:
+        """At most so many bytes. Raises InvalidImage for a file that is gone."""

@@ -1,21 +1,29 @@
 """Connections, and the schema's upgrade."""
 
 import sqlite3
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, text
+from sqlalchemy import URL, Column, Connection, Engine, Select, create_engine, event, inspect, make_url, text
 from sqlalchemy.exc import DBAPIError
+from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from irisdex.core.errors import StoreError
 from irisdex.store.tables import SCHEMA_REVISION
 
 _PATIENCE_SECONDS = 120
+_SCHEMA_LOCK = 0x1815DE8
 
 
-class Database:
+def paged(wanted: Select[Any], key: Column[int], after: int, limit: int) -> Select[Any]:
+    """One row more than the page, which tells whether the list goes on."""
+    return wanted.where(key > after).order_by(key).limit(limit + 1)
+
+
+class Database(ABC):
     def __init__(self, engine: Engine, name: str) -> None:
         self._engine = engine
         self.name = name
@@ -28,6 +36,8 @@ class Database:
                 yield connection
         except DBAPIError as error:
             raise StoreError(f"{self.name}: {error.orig}") from error
+        except PoolTimeout as error:
+            raise StoreError(f"{self.name}: every connection is busy") from error
 
     def is_current(self) -> bool:
         with self.transaction() as connection:
@@ -51,14 +61,15 @@ class Database:
                 raise StoreError(f"{self.name}: made by a newer irisdex; upgrade to open it ({error})") from error
             yield connection
 
+    @abstractmethod
     def scrub(self) -> None:
         """Overwrite what deleted rows have left in the database's files."""
 
     def close(self) -> None:
         self._engine.dispose()
 
-    def _lock_schema(self, connection: Connection) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def _lock_schema(self, connection: Connection) -> None: ...
 
 
 class SqliteDatabase(Database):
@@ -83,3 +94,29 @@ class SqliteDatabase(Database):
 
 def _configure_sqlite(connection: sqlite3.Connection, _: Any) -> None:
     connection.executescript("PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON")
+
+
+class PostgresDatabase(Database):
+    def __init__(self, url: str) -> None:
+        address = make_url(url).set(drivername="postgresql+psycopg")
+        engine = create_engine(
+            address,
+            pool_size=8,
+            max_overflow=16,
+            pool_timeout=10,
+            pool_pre_ping=True,
+            # The last two end a process that stalls while it holds a gallery's lock, and a wait on a vanished server.
+            connect_args={
+                "connect_timeout": 5,
+                "options": "-c idle_in_transaction_session_timeout=120s",
+                "tcp_user_timeout": 15_000,
+            },
+            hide_parameters=True,
+        )
+        super().__init__(engine, f"Postgres at {address.host}")
+
+    def scrub(self) -> None:
+        """Left to autovacuum and to the recycling of the log. Until then the old rows are there, and still sealed."""
+
+    def _lock_schema(self, connection: Connection) -> None:
+        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_SCHEMA_LOCK})")

@@ -7,19 +7,24 @@ from sqlalchemy import select
 
 from irisdex.core.arrays import Bytes, Indices
 from irisdex.core.records import GalleryRecord
+from irisdex.core.stages import Shard
 from irisdex.core.template import CODE_SHAPE
 from irisdex.store.database import Database
 from irisdex.store.galleries import find_gallery
 from irisdex.store.subjects import template_context
-from irisdex.store.tables import changes, eyes, samples, templates
+from irisdex.store.tables import changes, eyes, galleries, samples, templates
 from irisdex.store.vault import Vault
 
 _BATCH = 4096
 
 
 class Feed:
-    def __init__(self, database: Database, vault: Vault) -> None:
-        self._database, self._vault = database, vault
+    def __init__(self, database: Database, vault: Vault, shard: Shard) -> None:
+        self._database, self._vault, self._shard = database, vault, shard
+
+    def gallery_keys(self) -> list[int]:
+        with self._database.transaction() as connection:
+            return list(connection.scalars(select(galleries.c.id)))
 
     def gallery(self, key: int) -> GalleryRecord:
         with self._database.transaction() as connection:
@@ -42,6 +47,8 @@ class Feed:
         """Batches of subjects and their codes, enrolled after revision `since` and up to the gallery's."""
         wanted = select(eyes.c.subject_id, templates.c.sealed_code).select_from(samples.join(eyes).join(templates))
         wanted = wanted.where(templates.c.recipe_id == gallery.recipe)
+        if self._shard.count > 1:
+            wanted = wanted.where(eyes.c.subject_id % self._shard.count == self._shard.number)
         if subject is None:
             wanted = wanted.where(
                 samples.c.gallery_id == gallery.key, samples.c.revision.between(since + 1, gallery.revision)

@@ -26,6 +26,7 @@ def open_folder(folder: Path, first: FirstGallery) -> Store:
         except OSError as error:
             raise StoreError(f"{folder}: cannot be used as a store ({error.strerror})") from error
         store = Store(database, FolderBlobs(folder / _IMAGES))
+        store.sweep()
         on_failure.pop_all()
         return store
 

@@ -1,6 +1,7 @@
 """Galleries, and the recipes that they use."""
 
 import secrets
+from collections.abc import Collection
 from dataclasses import asdict
 from typing import Any
 
@@ -9,7 +10,8 @@ from sqlalchemy import Connection, Row, bindparam, insert, select, update
 from irisdex.core.calibration import Calibration
 from irisdex.core.errors import GalleryExists, GalleryNotFound, StoreError
 from irisdex.core.recipe import Recipe
-from irisdex.core.records import GalleryRecord, Policy
+from irisdex.core.records import GalleryInfo, GalleryRecord, Page, Policy, PolicyChange
+from irisdex.store.database import paged
 from irisdex.store.tables import changes, galleries, identity, models, recipes
 
 _BY_NAME = select(galleries).where(galleries.c.name == bindparam("wanted"))
@@ -23,12 +25,24 @@ def find_gallery(connection: Connection, wanted: str | int) -> GalleryRecord:
     )
 
 
-def all_galleries(connection: Connection) -> list[GalleryRecord]:
-    return [_record(row, row.name) for row in connection.execute(select(galleries).order_by(galleries.c.name))]
+def galleries_after(connection: Connection, after: int, limit: int, names: Collection[str] | None) -> Page[GalleryInfo]:
+    wanted = select(galleries) if names is None else select(galleries).where(galleries.c.name.in_(names))
+    rows = connection.execute(paged(wanted, galleries.c.id, after, limit))
+    return Page.of({row.id: _record(row, row.name).info for row in rows}, limit)
+
+
+def lock_store(connection: Connection) -> None:
+    """For the rare writes that belong to no gallery."""
+    connection.execute(update(identity).values(id=identity.c.id))
+
+
+def lock_gallery(connection: Connection, key: int) -> None:
+    """Keep erasures out until the commit, without starting a revision."""
+    connection.execute(update(galleries).where(galleries.c.id == key).values(stamp=galleries.c.stamp))
 
 
 def add_gallery(connection: Connection, name: str, recipe: Recipe, policy: Policy) -> GalleryRecord:
-    connection.execute(update(identity).values(id=identity.c.id))  # The lock on the set of galleries.
+    lock_store(connection)
     if connection.execute(_BY_NAME, {"wanted": name}).first():
         raise GalleryExists(f"there is already a gallery named {name!r}")
     calibration = asdict(recipe.calibration)
@@ -38,20 +52,24 @@ def add_gallery(connection: Connection, name: str, recipe: Recipe, policy: Polic
         )
         rows = [{"recipe_id": recipe.id, "role": role, "onnx": onnx} for role, onnx in recipe.models.items()]
         connection.execute(insert(models), rows)
-    values = {"name": name, "recipe_id": recipe.id, "calibration": calibration, "stamp": 0, **asdict(policy)}
+    values = {"name": name, "recipe_id": recipe.id, "calibration": calibration, "stamp": 0, "policy": asdict(policy)}
     connection.execute(insert(galleries).values(values))
     return advance(connection, find_gallery(connection, name))
 
 
-def advance(connection: Connection, gallery: GalleryRecord, **settings: float) -> GalleryRecord:
+def advance(connection: Connection, gallery: GalleryRecord) -> GalleryRecord:
     """Start a new revision. This locks the gallery until the commit, which puts all its writes in one order."""
     bump = update(galleries).where(galleries.c.id == gallery.key).returning(galleries)
-    row = connection.execute(
-        bump.values(revision=galleries.c.revision + 1, stamp=secrets.randbits(63), **settings)
-    ).first()
+    row = connection.execute(bump.values(revision=galleries.c.revision + 1, stamp=secrets.randbits(63))).first()
     gallery = _record(row, gallery.name)
     connection.execute(insert(changes).values(gallery_id=gallery.key, revision=gallery.revision, stamp=gallery.stamp))
     return gallery
+
+
+def change_policy(connection: Connection, gallery: GalleryRecord, change: PolicyChange) -> GalleryRecord:
+    policy = change.applied_to(advance(connection, gallery).policy)
+    connection.execute(update(galleries).where(galleries.c.id == gallery.key).values(policy=asdict(policy)))
+    return find_gallery(connection, gallery.key)
 
 
 def recount(connection: Connection, gallery: GalleryRecord, subjects: int, samples: int) -> None:
@@ -77,7 +95,7 @@ def _record(row: Row[Any] | None, wanted: str | int) -> GalleryRecord:
         recipe=row.recipe_id,
         subjects=row.subjects,
         samples=row.samples,
-        policy=Policy(row.fmr, row.fpir),
+        policy=Policy(**row.policy),
         calibration=Calibration.from_fields(row.calibration),
         revision=row.revision,
         stamp=row.stamp,

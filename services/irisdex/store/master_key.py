@@ -32,6 +32,11 @@ def create_identity(connection: Connection) -> None:
     )
 
 
+def require_from_environment() -> None:
+    if not _from_environment():
+        raise MasterKeyError(f"a store that several machines share needs its master key in {VARIABLE}")
+
+
 def unlock(connection: Connection, name: str) -> Vault:
     row = connection.execute(select(identity)).one_or_none()
     if row is None:

@@ -1,19 +1,26 @@
 """A store's transactions."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 
-from sqlalchemy import delete, insert, literal, select
+from sqlalchemy import delete, select
 
-from irisdex.core.errors import GalleryNotEmpty
+from irisdex.core.errors import GalleryNotEmpty, SubjectNotFound
 from irisdex.core.recipe import Recipe
-from irisdex.core.records import ErasureReceipt, GalleryRecord, Policy
+from irisdex.core.records import ErasureReceipt, GalleryInfo, GalleryRecord, Page, Policy, PolicyChange
+from irisdex.core.stages import Shard
 from irisdex.store import galleries, master_key, tables
+from irisdex.store.audit import AuditLog
 from irisdex.store.blobs import Blobs
+from irisdex.store.chunks import ChunkQueue
 from irisdex.store.database import Database
 from irisdex.store.feed import Feed
+from irisdex.store.jobs import JobStore, drop_chunks
+from irisdex.store.keys import Keys
+from irisdex.store.replays import Replays
 from irisdex.store.shelf import Shelf
-from irisdex.store.subjects import Subjects, SubjectWriter
+from irisdex.store.subjects import Subjects
+from irisdex.store.writer import SubjectWriter, erase_subjects
 
 FirstGallery = Callable[[], tuple[str, Recipe, Policy]]
 """The gallery that a new store starts with."""
@@ -31,20 +38,33 @@ class Store:
     """Thread-safe, and safe beside other processes on the same database."""
 
     def __init__(self, database: Database, blobs: Blobs) -> None:
-        self._database = database
+        self._database, self._blobs = database, blobs
         with database.transaction() as connection:
             self._vault = master_key.unlock(connection, database.name)
         self._shelf = Shelf(database, blobs, self._vault)
-        self._shelf.sweep()
-        self.feed = Feed(database, self._vault)
+        self.keys = Keys(database, self._vault)
+        self.audit = AuditLog(database, self._vault)
+        self.replays = Replays(database, self._vault)
+        self.jobs = JobStore(database, self._vault, self._shelf)
+        self.chunks = ChunkQueue(database, self._vault, self._shelf)
 
-    def gallery(self, name: str) -> GalleryRecord:
+    def feed(self, shard: Shard) -> Feed:
+        return Feed(self._database, self._vault, shard)
+
+    def check(self) -> None:
+        """Raises StoreError unless the blobs can be reached."""
+        self._blobs.check()
+
+    def sweep(self) -> None:
+        self._shelf.sweep()
+
+    def gallery(self, name: str | int) -> GalleryRecord:
         with self._database.transaction() as connection:
             return galleries.find_gallery(connection, name)
 
-    def galleries(self) -> list[GalleryRecord]:
+    def galleries(self, after: int, limit: int, names: Collection[str] | None) -> Page[GalleryInfo]:
         with self._database.transaction() as connection:
-            return galleries.all_galleries(connection)
+            return galleries.galleries_after(connection, after, limit, names)
 
     def recipe(self, key: str) -> Recipe:
         with self._database.transaction() as connection:
@@ -54,9 +74,9 @@ class Store:
         with self._database.transaction() as connection:
             return galleries.add_gallery(connection, name, recipe, policy)
 
-    def set_policy(self, gallery: GalleryRecord, **rates: float) -> GalleryRecord:
+    def set_policy(self, gallery: GalleryRecord, change: PolicyChange) -> GalleryRecord:
         with self._database.transaction() as connection:
-            return galleries.advance(connection, gallery, **rates)
+            return galleries.change_policy(connection, gallery, change)
 
     def delete_gallery(self, gallery: GalleryRecord, *, force: bool) -> None:
         with self._database.transaction() as connection:
@@ -65,17 +85,14 @@ class Store:
                 raise GalleryNotEmpty(
                     f"gallery {gallery.name!r} holds {gallery.subjects} subjects; force the deletion to erase them"
                 )
-            owned = select(tables.samples.c.blob).where(tables.samples.c.gallery_id == gallery.key)
-            connection.execute(insert(tables.loose_blobs).from_select(["name"], owned))
-            erased = select(tables.subjects.c.name_hash, literal(tables.now(), tables.Moment))
-            erased = erased.where(tables.subjects.c.gallery_id == gallery.key)
-            connection.execute(insert(tables.tombstones).from_select(["name_hash", "erased_at"], erased))
+            erase_subjects(connection, tables.subjects.c.gallery_id == gallery.key)
+            drop_chunks(connection, tables.jobs.c.gallery_id == gallery.key)
             connection.execute(delete(tables.galleries).where(tables.galleries.c.id == gallery.key))
         self._shelf.sweep()
         self._database.scrub()
 
     @contextmanager
-    def reading(self, gallery: GalleryRecord) -> Iterator[Subjects]:
+    def subjects(self, gallery: GalleryRecord) -> Iterator[Subjects]:
         with self._database.transaction() as connection:
             yield Subjects(connection, self._vault, gallery)
 
@@ -88,15 +105,23 @@ class Store:
             writer.count_additions()
             self._shelf.release(connection, set(blobs) - writer.adopted)
 
-    def erase(self, gallery: GalleryRecord, subject: str) -> ErasureReceipt:
+    def erase(self, gallery: GalleryRecord, subject: str, *, only_expired: bool = False) -> ErasureReceipt:
         with self._database.transaction() as connection:
-            receipt, blobs = SubjectWriter(connection, self._vault, galleries.advance(connection, gallery)).erase(
-                subject
-            )
-            self._shelf.release(connection, blobs)
+            writer = SubjectWriter(connection, self._vault, galleries.advance(connection, gallery))
+            if only_expired and not writer.existing(subject).expired:
+                raise SubjectNotFound(f"{subject!r} has not expired")
+            receipt = writer.erase(subject)
         self._shelf.sweep()
         self._database.scrub()
         return receipt
+
+    def expired(self, most: int) -> list[tuple[int, str]]:
+        """Galleries' keys, and subjects in them."""
+        wanted = select(tables.subjects).where(tables.subjects.c.expires_at <= tables.now()).limit(most)
+        with self._database.transaction() as connection:
+            return [
+                (row.gallery_id, self._vault.name(row.sealed_name, row.name_hash)) for row in connection.execute(wanted)
+            ]
 
     def close(self) -> None:
         self._database.close()

@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 from sqlalchemy import (
     JSON,
     BigInteger,
+    Boolean,
     Column,
     DateTime,
     Dialect,
-    Double,
     ForeignKey,
     Index,
     Integer,
@@ -78,8 +78,7 @@ galleries = Table(
     Column("name", String, nullable=False, unique=True),
     Column("recipe_id", ForeignKey("recipes.id"), nullable=False),
     Column("calibration", JSON, nullable=False),
-    Column("fmr", Double, nullable=False),
-    Column("fpir", Double, nullable=False),
+    Column("policy", JSON, nullable=False),
     Column("revision", BigInteger, nullable=False, default=0),
     Column("stamp", BigInteger, nullable=False),
     Column("subjects", BigInteger, nullable=False, default=0),
@@ -93,10 +92,13 @@ subjects = Table(
     metadata,
     Column("id", Key, primary_key=True),
     Column("gallery_id", ForeignKey("galleries.id", ondelete="CASCADE"), nullable=False),
-    Column("name_hash", LargeBinary, nullable=False),
+    Column("name_hash", LargeBinary, nullable=False, unique=True),
     Column("sealed_name", LargeBinary, nullable=False),
+    Column("sealed_consent", LargeBinary),
+    Column("expires_at", Moment, index=True),
+    Column("failures", Integer, nullable=False, default=0),
+    Column("failed_at", Moment),
     Column("created_at", Moment, nullable=False, default=now),
-    UniqueConstraint("gallery_id", "name_hash"),
     Index("subjects_in_order", "gallery_id", "id"),
     sqlite_autoincrement=True,
 )
@@ -153,3 +155,93 @@ tombstones = Table(
 
 # Blobs that no row owns: about to be written, or waiting to be deleted.
 loose_blobs = Table("loose_blobs", metadata, Column("name", String, primary_key=True))
+
+api_keys = Table(
+    "api_keys",
+    metadata,
+    Column("number", Key, primary_key=True),
+    Column("id", String, nullable=False, unique=True),
+    Column("secret_hash", LargeBinary, nullable=False, unique=True),
+    Column("name", String, nullable=False),
+    Column("scopes", JSON, nullable=False),
+    Column("galleries", JSON, nullable=False),
+    Column("per_minute", Integer),
+    Column("created_at", Moment, nullable=False, default=now),
+    Column("revoked_at", Moment),
+)
+
+audit = Table(
+    "audit",
+    metadata,
+    Column("id", Key, primary_key=True),
+    Column("at", Moment, nullable=False, default=now),
+    Column("key_id", String),
+    Column("action", String, nullable=False),
+    Column("gallery", String),
+    Column("name_hash", LargeBinary, index=True),
+    Column("outcome", String, nullable=False),
+    Column("request", String, nullable=False),
+)
+
+# Requests that came with an Idempotency-Key. Erasure blanks the fingerprint, so that a late retry enrols nobody.
+replays = Table(
+    "replays",
+    metadata,
+    Column("token_hash", LargeBinary, primary_key=True),
+    Column("fingerprint", LargeBinary),
+    Column("name_hash", LargeBinary, index=True),
+    Column("outcome", String, nullable=False),
+    Column("created_at", Moment, nullable=False, default=now, index=True),
+)
+
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("number", Key, primary_key=True),
+    Column("id", String, nullable=False, unique=True),
+    Column("gallery_id", ForeignKey("galleries.id", ondelete="CASCADE"), nullable=False),
+    Column("key_id", String),
+    Column("kind", String, nullable=False),
+    Column("sealed_order", LargeBinary),
+    Column("state", String, nullable=False),
+    Column("total", Integer, nullable=False, default=0),
+    Column("done", Integer, nullable=False, default=0),
+    Column("rejected", Integer, nullable=False, default=0),
+    Column("created_at", Moment, nullable=False, default=now),
+    Column("finished_at", Moment),
+    sqlite_autoincrement=True,
+)
+
+# The work that is left: a chunk's row goes when it is done. A worker holds a chunk by keeping due_at in the future.
+job_chunks = Table(
+    "job_chunks",
+    metadata,
+    Column("id", Key, primary_key=True),
+    Column("job_id", ForeignKey("jobs.id", ondelete="CASCADE"), nullable=False, index=True),
+    Column("first", Integer, nullable=False, index=True),
+    Column("size", Integer, nullable=False),
+    Column("blob", String),
+    Column("due_at", Moment),
+    Column("attempts", Integer, nullable=False, default=0),
+    sqlite_autoincrement=True,
+)
+
+# `sealed` is the input until the item is done, and then its result. Erasure blanks it.
+job_items = Table(
+    "job_items",
+    metadata,
+    Column("id", Key, primary_key=True),
+    Column("job_id", ForeignKey("jobs.id", ondelete="CASCADE"), nullable=False),
+    Column("position", Integer, nullable=False),
+    Column("done", Boolean, nullable=False, default=False),
+    Column("sealed", LargeBinary),
+    UniqueConstraint("job_id", "position"),
+    sqlite_autoincrement=True,
+)
+
+job_mentions = Table(
+    "job_mentions",
+    metadata,
+    Column("item_id", ForeignKey("job_items.id", ondelete="CASCADE"), nullable=False, index=True),
+    Column("name_hash", LargeBinary, nullable=False, index=True),
+)

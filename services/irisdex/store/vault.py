@@ -33,6 +33,12 @@ class Vault:
         except (InvalidTag, ValueError):
             raise StoreError(f"the store is damaged: its {context} fails the integrity check") from None
 
+    def name_hash(self, gallery: str, subject: str) -> bytes:
+        return self.digest(subject.encode(), f"name in {gallery}")
+
+    def name(self, sealed: bytes, name_hash: bytes) -> str:
+        return self.unseal(sealed, f"name {name_hash.hex()}").decode()
+
     def digest(self, data: bytes, context: str) -> bytes:
         """HMAC-SHA-256."""
         keyed = hmac.new(self._hash_key, context.encode() + b"\0", "sha256")

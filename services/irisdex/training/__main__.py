@@ -31,7 +31,7 @@ def main(data: Path, out: Path, work: Path | None, name: str, seed: int, effort:
 
             from irisdex.training.pipeline import Training
         except ImportError:
-            raise MissingExtra("train") from None
+            raise MissingExtra.named("train") from None
         torch.set_num_threads(threads)
         recipe = Training(read_corpus(data), work or out / "work", seed, effort).recipe(name)
     except IrisdexError as error:

@@ -26,7 +26,7 @@ from irisdex.training.labelling import model_labelled
 from irisdex.training.scenes import Scene, marked_scene, rendered_scene
 from irisdex.training.segmenter import UNet, train_segmenter
 from irisdex.training.strips import located_eyes
-from irisdex.wiring import local_ingest
+from irisdex.wiring.stages import local_ingest
 
 log = logging.getLogger(__name__)
 

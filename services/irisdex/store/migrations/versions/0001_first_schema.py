@@ -11,6 +11,34 @@ KEY = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 def upgrade() -> None:
     op.create_table(
+        "api_keys",
+        sa.Column("number", KEY, nullable=False),
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("secret_hash", sa.LargeBinary(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("scopes", sa.JSON(), nullable=False),
+        sa.Column("galleries", sa.JSON(), nullable=False),
+        sa.Column("per_minute", sa.Integer(), nullable=True),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("revoked_at", sa.DateTime(), nullable=True),
+        sa.PrimaryKeyConstraint("number"),
+        sa.UniqueConstraint("id"),
+        sa.UniqueConstraint("secret_hash"),
+    )
+    op.create_table(
+        "audit",
+        sa.Column("id", KEY, nullable=False),
+        sa.Column("at", sa.DateTime(), nullable=False),
+        sa.Column("key_id", sa.String(), nullable=True),
+        sa.Column("action", sa.String(), nullable=False),
+        sa.Column("gallery", sa.String(), nullable=True),
+        sa.Column("name_hash", sa.LargeBinary(), nullable=True),
+        sa.Column("outcome", sa.String(), nullable=False),
+        sa.Column("request", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index(op.f("ix_audit_name_hash"), "audit", ["name_hash"], unique=False)
+    op.create_table(
         "identity",
         sa.Column("id", sa.String(), nullable=False),
         sa.Column("sealed_key", sa.LargeBinary(), nullable=False),
@@ -27,6 +55,17 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_table(
+        "replays",
+        sa.Column("token_hash", sa.LargeBinary(), nullable=False),
+        sa.Column("fingerprint", sa.LargeBinary(), nullable=True),
+        sa.Column("name_hash", sa.LargeBinary(), nullable=True),
+        sa.Column("outcome", sa.String(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("token_hash"),
+    )
+    op.create_index(op.f("ix_replays_created_at"), "replays", ["created_at"], unique=False)
+    op.create_index(op.f("ix_replays_name_hash"), "replays", ["name_hash"], unique=False)
+    op.create_table(
         "tombstones",
         sa.Column("id", KEY, nullable=False),
         sa.Column("name_hash", sa.LargeBinary(), nullable=False),
@@ -39,8 +78,7 @@ def upgrade() -> None:
         sa.Column("name", sa.String(), nullable=False),
         sa.Column("recipe_id", sa.String(), nullable=False),
         sa.Column("calibration", sa.JSON(), nullable=False),
-        sa.Column("fmr", sa.Double(), nullable=False),
-        sa.Column("fpir", sa.Double(), nullable=False),
+        sa.Column("policy", sa.JSON(), nullable=False),
         sa.Column("revision", sa.BigInteger(), nullable=False),
         sa.Column("stamp", sa.BigInteger(), nullable=False),
         sa.Column("subjects", sa.BigInteger(), nullable=False),
@@ -75,17 +113,41 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("gallery_id", "revision"),
     )
     op.create_table(
+        "jobs",
+        sa.Column("number", KEY, nullable=False),
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("gallery_id", KEY, nullable=False),
+        sa.Column("key_id", sa.String(), nullable=True),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("sealed_order", sa.LargeBinary(), nullable=True),
+        sa.Column("state", sa.String(), nullable=False),
+        sa.Column("total", sa.Integer(), nullable=False),
+        sa.Column("done", sa.Integer(), nullable=False),
+        sa.Column("rejected", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("finished_at", sa.DateTime(), nullable=True),
+        sa.ForeignKeyConstraint(["gallery_id"], ["galleries.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("number"),
+        sa.UniqueConstraint("id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
         "subjects",
         sa.Column("id", KEY, nullable=False),
         sa.Column("gallery_id", KEY, nullable=False),
         sa.Column("name_hash", sa.LargeBinary(), nullable=False),
         sa.Column("sealed_name", sa.LargeBinary(), nullable=False),
+        sa.Column("sealed_consent", sa.LargeBinary(), nullable=True),
+        sa.Column("expires_at", sa.DateTime(), nullable=True),
+        sa.Column("failures", sa.Integer(), nullable=False),
+        sa.Column("failed_at", sa.DateTime(), nullable=True),
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.ForeignKeyConstraint(["gallery_id"], ["galleries.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("id"),
-        sa.UniqueConstraint("gallery_id", "name_hash"),
+        sa.UniqueConstraint("name_hash"),
         sqlite_autoincrement=True,
     )
+    op.create_index(op.f("ix_subjects_expires_at"), "subjects", ["expires_at"], unique=False)
     op.create_index("subjects_in_order", "subjects", ["gallery_id", "id"], unique=False)
     op.create_table(
         "eyes",
@@ -97,6 +159,41 @@ def upgrade() -> None:
         sa.UniqueConstraint("subject_id", "side"),
         sqlite_autoincrement=True,
     )
+    op.create_table(
+        "job_chunks",
+        sa.Column("id", KEY, nullable=False),
+        sa.Column("job_id", sa.String(), nullable=False),
+        sa.Column("first", sa.Integer(), nullable=False),
+        sa.Column("size", sa.Integer(), nullable=False),
+        sa.Column("blob", sa.String(), nullable=True),
+        sa.Column("due_at", sa.DateTime(), nullable=True),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_job_chunks_first"), "job_chunks", ["first"], unique=False)
+    op.create_index(op.f("ix_job_chunks_job_id"), "job_chunks", ["job_id"], unique=False)
+    op.create_table(
+        "job_items",
+        sa.Column("id", KEY, nullable=False),
+        sa.Column("job_id", sa.String(), nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("done", sa.Boolean(), nullable=False),
+        sa.Column("sealed", sa.LargeBinary(), nullable=True),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("job_id", "position"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "job_mentions",
+        sa.Column("item_id", KEY, nullable=False),
+        sa.Column("name_hash", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["item_id"], ["job_items.id"], ondelete="CASCADE"),
+    )
+    op.create_index(op.f("ix_job_mentions_item_id"), "job_mentions", ["item_id"], unique=False)
+    op.create_index(op.f("ix_job_mentions_name_hash"), "job_mentions", ["name_hash"], unique=False)
     op.create_table(
         "samples",
         sa.Column("id", KEY, nullable=False),

@@ -1,0 +1,93 @@
+"""serve and triton-models."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import click
+
+from irisdex.cli.session import Session, common_options, pass_session
+from irisdex.core.errors import InvalidArgument, MissingExtra
+from irisdex.core.limits import MAX_PAGE
+from irisdex.core.records import every_item
+from irisdex.inference.repository import write_repository
+from irisdex.recipes import SHIPPED, find_recipe
+from irisdex.serving.process import Listening, become_server
+from irisdex.wiring import settings
+from irisdex.wiring.location import is_url
+
+_HTTP_PORT = 8000
+_GRPC_PORTS = {"ingest": 50051, "segmentation": 50052, "localization": 50053, "encoding": 50054, "matching": 50055}
+_PORT = click.IntRange(0, 65535)
+_FILE = click.Path(exists=True, dir_okay=False)
+
+
+@click.command()
+@click.argument("service", required=False, type=click.Choice(["gateway", *_GRPC_PORTS, "worker"]))
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option("--port", type=_PORT, help=f"Default: {_HTTP_PORT} for REST, and 50051 to 50055 for the five services.")
+@click.option("--health-port", type=_PORT, help="For a gRPC service: also answer health checks here, with no TLS.")
+@click.option("--tls-certificate", type=_FILE, help="For REST: serve HTTPS with this PEM chain.")
+@click.option("--tls-key", type=_FILE, help="Its private key, if that is in another file.")
+@click.option("--threads", type=click.IntRange(1), default=2, show_default=True, help="For a worker: chunks at a time.")
+@common_options
+@pass_session
+def serve(
+    session: Session,
+    service: str | None,
+    host: str,
+    port: int | None,
+    health_port: int | None,
+    tls_certificate: str | None,
+    tls_key: str | None,
+    threads: int,
+) -> None:
+    """Run the whole platform in this process, on the store's folder; or one service of a cluster."""
+    if tls_key and not tls_certificate:
+        raise click.UsageError("--tls-key needs --tls-certificate")
+    port = _GRPC_PORTS.get(service or "", _HTTP_PORT) if port is None else port
+    listening = Listening(host, port, health_port, tls_certificate, tls_key)
+    become_server(service or "irisdex")
+    with _needing("cluster" if service or settings.optional("S3_INBOX") else "server"):
+        if service in (None, "gateway"):
+            from irisdex.serving import rest
+
+            if service:
+                rest.serve_gateway(listening)
+            elif is_url(session.location):
+                raise InvalidArgument("the store to serve is a folder, not a URL")
+            else:
+                rest.serve_everything(session.location, listening)
+        else:
+            from irisdex.serving import cluster
+
+            cluster.serve_worker(threads) if service == "worker" else cluster.serve_stage(str(service), listening)
+
+
+@click.command("triton-models")
+@click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
+@common_options
+@pass_session
+def triton_models(session: Session, folder: Path) -> None:
+    """Write Triton's model repository: the shipped recipes and, with a cluster's settings, those of its galleries."""
+    recipes = {recipe.id: recipe for recipe in map(find_recipe, SHIPPED)}
+    if settings.optional("DATABASE_URL"):
+        with _needing("cluster"):
+            from irisdex.wiring.cluster import cluster_store
+
+        with closing(cluster_store()) as store:
+            for key in {info.recipe for info in every_item(lambda after: store.galleries(after, MAX_PAGE, None))}:
+                recipes[key] = store.recipe(key)
+    try:
+        write_repository(folder, recipes.values())
+    except OSError as error:
+        raise InvalidArgument(f"{folder}: cannot be written ({error.strerror})") from error
+    session.emit({"folder": str(folder), "recipes": list(recipes)}, f"{folder}: holds recipe {', '.join(recipes)}")
+
+
+@contextmanager
+def _needing(extra: str) -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise MissingExtra.named(extra) from error

@@ -1,0 +1,1 @@
+"""The `Backend` over REST."""

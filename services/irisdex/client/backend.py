@@ -1,0 +1,102 @@
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+from types import NoneType
+
+from irisdex.client.administration import RestAdministration
+from irisdex.client.connection import Connection
+from irisdex.client.jobs import RestJobs, terms_fields
+from irisdex.core.backend import Applicant, Probe, outcome_of
+from irisdex.core.calibration import check_rate
+from irisdex.core.capture import ImageFile
+from irisdex.core.errors import IrisdexError
+from irisdex.core.records import ErasureReceipt, GalleryInfo, Page, PolicyChange, SampleInfo, SubjectInfo
+from irisdex.core.results import Enrolment, Result
+from irisdex.core.sides import Side
+from irisdex.core.template import Template
+from irisdex.core.terms import Terms
+from irisdex.parallel import in_parallel
+
+
+class RestBackend:
+    def __init__(self, url: str, api_key: str) -> None:
+        self._connection = Connection(url, api_key)
+        self._call = self._connection.call
+        self.jobs = RestJobs(self._connection)
+        self.administration = RestAdministration(self._connection)
+
+    def enroll(
+        self, gallery: str, applicants: Iterable[Applicant | IrisdexError]
+    ) -> Iterator[Enrolment | IrisdexError]:
+        """One after another, so that of two duplicates the first is kept, as in a folder."""
+
+        def send(applicant: Applicant) -> Enrolment:
+            data = {
+                "id": applicant.subject,
+                "allow_duplicate": applicant.allow_duplicate,
+                **terms_fields(applicant.terms),
+            }
+            files = [_part(file, side) for side, file in applicant.images]
+            return self._call(Enrolment, "POST", "galleries", gallery, "subjects", data=data, files=files)
+
+        return map(outcome_of(send), applicants)
+
+    def identify(
+        self, gallery: str, probes: Iterable[Probe | IrisdexError], fpir: float | None, exact: bool
+    ) -> Iterator[Result | IrisdexError]:
+        data = {"fpir": None if fpir is None else check_rate("fpir", fpir), "exact": exact}
+
+        def send(probe: Probe) -> Result:
+            return self._call(
+                Result, "POST", "galleries", gallery, "identify", data=data, files=list(map(_part, probe))
+            )
+
+        return in_parallel(outcome_of(send), probes)
+
+    def verify(self, gallery: str, subject: str, probe: Probe, fmr: float | None) -> Result:
+        data, files = {"fmr": None if fmr is None else check_rate("fmr", fmr)}, list(map(_part, probe))
+        return self._call(Result, "POST", "galleries", gallery, "subjects", subject, "verify", data=data, files=files)
+
+    def erase(self, gallery: str, subject: str) -> ErasureReceipt:
+        return self._call(ErasureReceipt, "DELETE", "galleries", gallery, "subjects", subject)
+
+    def purge(self) -> int:
+        return self._call(dict[str, int], "POST", "purge")["erased"]
+
+    def subject(self, gallery: str, subject: str) -> SubjectInfo:
+        return self._call(SubjectInfo, "GET", "galleries", gallery, "subjects", subject)
+
+    def set_terms(self, gallery: str, subject: str, terms: Terms) -> SubjectInfo:
+        return self._call(SubjectInfo, "PATCH", "galleries", gallery, "subjects", subject, json=terms_fields(terms))
+
+    def subjects(self, gallery: str, after: int, limit: int) -> Page[SubjectInfo]:
+        return self._call(
+            Page[SubjectInfo], "GET", "galleries", gallery, "subjects", params={"after": after, "limit": limit}
+        )
+
+    def samples(self, gallery: str, subject: str, after: int, limit: int) -> Page[SampleInfo]:
+        params = {"after": after, "limit": limit}
+        return self._call(Page[SampleInfo], "GET", "galleries", gallery, "subjects", subject, "samples", params=params)
+
+    def gallery(self, name: str) -> GalleryInfo:
+        return self._call(GalleryInfo, "GET", "galleries", name)
+
+    def galleries(self, after: int, limit: int) -> Page[GalleryInfo]:
+        return self._call(Page[GalleryInfo], "GET", "galleries", params={"after": after, "limit": limit})
+
+    def create_gallery(self, name: str, recipe: str, policy: PolicyChange) -> GalleryInfo:
+        return self._call(GalleryInfo, "POST", "galleries", json={"name": name, "recipe": recipe, **asdict(policy)})
+
+    def set_policy(self, name: str, policy: PolicyChange) -> GalleryInfo:
+        return self._call(GalleryInfo, "PATCH", "galleries", name, json=asdict(policy))
+
+    def delete_gallery(self, name: str, force: bool) -> None:
+        self._call(NoneType, "DELETE", "galleries", name, params={"force": force})
+
+    def close(self) -> None:
+        self._connection.close()
+
+
+def _part(capture: ImageFile | Template, side: Side = Side.UNKNOWN) -> tuple[str, tuple[str, bytes, str]]:
+    file = ImageFile("template", capture.to_bytes()) if isinstance(capture, Template) else capture
+    name = file.name[-255:].encode(errors="replace").decode() or "image"
+    return "image" if side is Side.UNKNOWN else side.value, (name, file.data, "application/octet-stream")

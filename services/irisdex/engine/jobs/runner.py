@@ -1,0 +1,98 @@
+"""Does the work of jobs, a chunk at a time."""
+
+import logging
+from collections.abc import Iterable, Mapping
+from datetime import timedelta
+
+from irisdex.core.backend import Applicant, Backend, Probe, outcome_of
+from irisdex.core.capture import ImageFile
+from irisdex.core.context import serving
+from irisdex.core.errors import DuplicateEye, GalleryNotFound, IrisdexError, JobNotFound, Unavailable, rebuild_error
+from irisdex.core.jobs import Fault, Job, JobKind, JobOrder, JobResult
+from irisdex.core.limits import MAX_IMAGE_BYTES
+from irisdex.core.results import Enrolment, Result
+from irisdex.core.sides import Side
+from irisdex.ingest.sources import read_image
+from irisdex.store.blobs import Inbox
+from irisdex.store.chunks import Chunk, ChunkQueue, Finished
+from irisdex.store.job_items import JobInput
+from irisdex.timers import Repeating
+
+log = logging.getLogger(__name__)
+
+LEASE = timedelta(seconds=12)
+_RETRY_AFTER = timedelta(seconds=3)
+_MOST_ATTEMPTS = 5
+
+Outcome = Result | Enrolment | IrisdexError
+
+
+class JobRunner:
+    def __init__(self, backend: Backend, queue: ChunkQueue, inbox: Inbox | None) -> None:
+        self._backend, self._queue, self._inbox = backend, queue, inbox
+
+    def due(self) -> int:
+        """How many chunks are waiting for a worker."""
+        return self._queue.due()
+
+    def run_next(self, job: str | None = None) -> bool:
+        """Do one chunk, of this job or of any. False if none was due.
+
+        A service that is down raises its error and gives no outcome: the chunk waits and is tried again.
+        """
+        if (chunk := self._queue.take(LEASE, job)) is None:
+            return False
+        try:
+            with serving(chunk.job), Repeating(LEASE.total_seconds() / 4, lambda: self._queue.hold(chunk, LEASE)):
+                self._run(chunk)
+        except (JobNotFound, GalleryNotFound):
+            log.info("job %s was deleted while it ran", chunk.job)
+        except IrisdexError:
+            self._queue.hold(chunk, _RETRY_AFTER, forgive=True)
+            raise
+        return True
+
+    def _run(self, chunk: Chunk) -> None:
+        if (opened := self._queue.open(chunk)) is None:
+            return
+        job, order, inputs = opened
+        outcomes: Iterable[Outcome]
+        if chunk.attempts > _MOST_ATTEMPTS:
+            outcomes = [IrisdexError(f"workers died {_MOST_ATTEMPTS} times on this part of the job")] * len(inputs)
+        else:
+            outcomes = self._outcomes(job, order, inputs)
+        pairs = zip(inputs.items(), outcomes, strict=True)
+        self._queue.finish(chunk, [_finished(position, item, outcome) for (position, item), outcome in pairs])
+
+    def _outcomes(self, job: Job, order: JobOrder, inputs: Mapping[int, JobInput]) -> Iterable[Outcome]:
+        def applicant(item: JobInput) -> Applicant:
+            return Applicant(item.subject, [(Side(item.side), self._image(item))], order.allow_duplicate, order.terms)
+
+        def probe(item: JobInput) -> Probe:
+            return [self._image(item)]
+
+        if job.kind is JobKind.ENROLL:
+            return self._backend.enroll(job.gallery, map(outcome_of(applicant), inputs.values()))
+        return self._backend.identify(job.gallery, map(outcome_of(probe), inputs.values()), order.fpir, False)
+
+    def _image(self, item: JobInput) -> ImageFile:
+        if item.fault:
+            raise rebuild_error(item.fault.code, item.fault.message, {})
+        if item.image is not None:
+            return ImageFile(item.input, item.image)
+        if not (self._inbox and item.inbox):
+            raise Unavailable("this worker has no inbox bucket: set IRISDEX_S3_INBOX")
+        return read_image(ImageFile(item.input, self._inbox.read(item.inbox, MAX_IMAGE_BYTES + 1)))
+
+
+def _finished(position: int, item: JobInput, outcome: Outcome) -> Finished:
+    if isinstance(outcome, IrisdexError):
+        named = (outcome.subject,) if isinstance(outcome, DuplicateEye) and outcome.subject else ()
+        return Finished(JobResult(position, item.input, matches=named, error=Fault(outcome.code, str(outcome))), named)
+    if isinstance(outcome, Enrolment):
+        result = JobResult(position, item.input, outcome.decision, outcome.subject, reasons=outcome.reasons)
+        return Finished(result, [outcome.subject] if outcome else [])
+    scored = outcome.score, outcome.threshold, outcome.matches
+    return Finished(
+        JobResult(position, item.input, outcome.decision, outcome.subject, *scored, outcome.reasons), outcome.matches
+    )

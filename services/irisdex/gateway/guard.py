@@ -1,0 +1,116 @@
+"""What every request passes through. A body is read only once its key has been accepted."""
+
+import logging
+import re
+import secrets
+import time
+from urllib.parse import unquote
+
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.types import ASGIApp, Message, Receive, Send
+from starlette.types import Scope as Connection
+
+from irisdex.core.access import Scope
+from irisdex.core.context import REQUEST_ID_HEADER, serving
+from irisdex.core.errors import RateLimited, TooLarge, Unauthenticated
+from irisdex.core.limits import MAX_ARCHIVE_BYTES, MAX_REQUEST_BYTES
+from irisdex.engine.engine import Engine
+from irisdex.gateway.call import Call
+from irisdex.gateway.problems import problem_for
+from irisdex.gateway.throttle import Load, Throttle
+
+log = logging.getLogger(__name__)
+
+_OPEN = ("/healthz", "/readyz", "/openapi.json")
+_SMALL_BODY = 2**20
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, engine: Engine) -> None:
+        self._app, self._engine = app, engine
+        self._throttle, self._load = Throttle(), Load()
+
+    async def __call__(self, connection: Connection, receive: Receive, send: Send) -> None:
+        if connection["type"] != "http":
+            return await self._app(connection, receive, send)
+        headers, started, status = Headers(scope=connection), time.perf_counter(), 0
+        given = headers.get(REQUEST_ID_HEADER, "")
+        request = given if re.fullmatch(r"[A-Za-z0-9._-]{1,64}", given) else secrets.token_hex(8)
+        connection["path"] = _keeping_escaped_slashes(connection["raw_path"])
+
+        async def labelled(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                MutableHeaders(scope=message).update(
+                    {REQUEST_ID_HEADER: request, "cache-control": "no-store", "x-content-type-options": "nosniff"}
+                )
+            await send(message)
+
+        with serving(request):
+            try:
+                if connection["path"] in _OPEN:
+                    return await self._app(connection, receive, labelled)
+                with self._load.request():
+                    await self._admit(connection, headers, receive, labelled)
+            except Exception as error:
+                if status:  # Breaking the connection is the only way left to say that the body is not whole.
+                    raise
+                await problem_for(error)(connection, receive, labelled)
+            # The route's name, since the path may hold a subject's id.
+            log.info("%s %d, %.0f ms", _action(connection), status, 1000 * (time.perf_counter() - started))
+        return None
+
+    async def _admit(self, connection: Connection, headers: Headers, receive: Receive, send: Send) -> None:
+        scheme, _, secret = headers.get("authorization", "").partition(" ")
+        if scheme.lower() != "bearer" or not secret.strip():
+            raise Unauthenticated("send an API key, as the header Authorization: Bearer KEY")
+        access = self._engine.administration
+        key = await run_in_threadpool(access.authenticate, secret.strip())
+        if wait := self._throttle.seconds_to_wait(key):
+            limited = RateLimited(f"this key is limited to {key.per_minute} requests a minute")
+            return await problem_for(limited, wait)(connection, receive, send)
+        call = connection.setdefault("state", {})["call"] = Call(
+            self._engine, key, audited=connection["method"] != "GET"
+        )
+
+        most, received = _SMALL_BODY, 0
+        if headers.get("content-type", "").lower().startswith("multipart/"):
+            is_job = connection["path"].endswith("/jobs") and key.may(Scope.JOBS)
+            most = MAX_ARCHIVE_BYTES + _SMALL_BODY if is_job else MAX_REQUEST_BYTES
+        too_large = TooLarge(f"the request is past the limit of {most // 2**20} MB")
+        if int(headers.get("content-length", 0)) > most:
+            raise too_large
+
+        async def bounded() -> Message:
+            nonlocal received
+            message = await receive()
+            received += (size := len(message.get("body", b"")))
+            self._load.hold(size)
+            if received > most:
+                raise too_large
+            return message
+
+        async def audited(message: Message) -> None:
+            """No answer leaves before its row in the audit log is safe."""
+            if message["type"] == "http.response.start" and call.audited and "route" in connection:
+                await run_in_threadpool(
+                    access.record, key, _action(connection), call.gallery, call.subject, call.outcome
+                )
+            await send(message)
+
+        try:
+            return await self._app(connection, bounded, audited)
+        finally:
+            self._load.hold(-received)
+
+
+def _action(connection: Connection) -> str:
+    return str(getattr(connection.get("route"), "name", connection["method"]))
+
+
+def _keeping_escaped_slashes(raw_path: bytes) -> str:
+    """A subject's id may hold a slash. Routes see it still escaped, and unescape the id once they have it."""
+    parts = (unquote(part) for part in raw_path.split(b"/"))
+    return "/".join(part.replace("%", "%25").replace("/", "%2F") for part in parts)

@@ -1,0 +1,88 @@
+"""Errors as RFC 9457 problem documents."""
+
+import logging
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any
+
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException
+from starlette.responses import JSONResponse
+
+from irisdex.core.context import request_id
+from irisdex.core.errors import InvalidArgument, IrisdexError, TooManyFailures, error_kinds
+from irisdex.engine.access import LOCKOUT
+
+log = logging.getLogger(__name__)
+
+MEDIA_TYPE = "application/problem+json"
+_ROUTING_CODES = {404: "not_found", 405: "method_not_allowed"}
+
+
+class Problem(BaseModel):
+    type: str
+    title: str
+    status: int
+    detail: str
+    code: str = Field(description="Stable, and the same as in Python and on the command line.")
+    request: str = Field(description="The request's id, as in the logs and the audit log.")
+    subject: str | None = Field(None, description="For `duplicate_eye`, if the key may list subjects.")
+
+
+class ProblemResponse(JSONResponse):
+    media_type = MEDIA_TYPE
+
+    def __init__(
+        self, status: int, code: str, detail: str, headers: Mapping[str, str] | None = None, **more: Any
+    ) -> None:
+        text = detail[:2000].encode(errors="replace").decode()
+        problem = Problem(
+            type=f"urn:irisdex:error:{code}",
+            title=HTTPStatus(status).phrase,
+            status=status,
+            detail=text,
+            code=code,
+            request=request_id(),
+            **more,
+        )
+        super().__init__(problem.model_dump(exclude_none=True), status, headers)
+        self.code = code
+
+
+def problem_for(error: Exception, retry_after: int = 1) -> ProblemResponse:
+    if isinstance(error, RequestValidationError):
+        # Not the value itself, which may be an image.
+        faults = (f"{'.'.join(map(str, fault['loc'][1:])) or 'the body'}: {fault['msg']}" for fault in error.errors())
+        error = InvalidArgument("; ".join(faults))
+    elif isinstance(error, HTTPException):
+        if code := _ROUTING_CODES.get(error.status_code):
+            return ProblemResponse(error.status_code, code, error.detail, error.headers)
+        error = error.__cause__ if isinstance(error.__cause__, IrisdexError) else InvalidArgument(error.detail)
+    if not isinstance(error, IrisdexError):
+        log.error("a request failed", exc_info=error)
+        return ProblemResponse(
+            500, IrisdexError.code, "the server failed; its log has the cause under this request's id"
+        )
+    headers, detail = {}, str(error)
+    if error.status == 401:
+        headers["WWW-Authenticate"] = "Bearer"
+    if error.status in (429, 503):
+        headers["Retry-After"] = str(LOCKOUT.seconds if isinstance(error, TooManyFailures) else retry_after)
+    if error.status == 503:
+        log.warning("%s", error)  # It names hosts, which are no business of the caller's.
+        detail = "a service is down or overloaded, and nothing was decided; try again"
+    return ProblemResponse(error.status, error.code, detail, headers, **error.details)
+
+
+def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    """For OpenAPI."""
+    content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+    return {
+        status: {
+            "description": f"{HTTPStatus(status).phrase}: "
+            + ", ".join(f"`{kind.code}`" for kind in error_kinds() if kind.status == status),
+            "content": content,
+        }
+        for status in statuses
+    }

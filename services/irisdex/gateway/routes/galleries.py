@@ -1,0 +1,63 @@
+from typing import Annotated, Literal
+
+from fastapi import APIRouter
+from pydantic import Field
+
+from irisdex.core.access import Scope
+from irisdex.core.names import GALLERY_PATTERN
+from irisdex.core.records import GalleryInfo, Page, PolicyChange
+from irisdex.gateway.call import PAGE, Admin, After, Call, GalleryName, Limit, allowed
+from irisdex.gateway.forms import Rate, Strict
+from irisdex.gateway.problems import documented
+
+router = APIRouter(prefix="/galleries", tags=["galleries"])
+Lister = Annotated[Call, allowed(Scope.LIST)]
+
+
+class PolicyFields(Strict):
+    """What is left out stays as it is."""
+
+    fmr: Rate = None
+    fpir: Rate = None
+    require_consent: bool | None = None
+    require_expiry: bool | None = None
+    max_failures: int | None = Field(None, ge=1, le=10**6)
+
+    def change(self) -> PolicyChange:
+        return PolicyChange(**self.model_dump(include=set(PolicyFields.model_fields)))
+
+
+class NewGallery(PolicyFields):
+    name: str = Field(pattern=GALLERY_PATTERN, examples=["staff"])
+    recipe: Literal["default"] = "default"  # Never a path: that would be one on the server.
+
+
+@router.post("", status_code=201, responses=documented(409))
+def create_gallery(call: Admin, body: NewGallery) -> GalleryInfo:
+    """Add an empty gallery."""
+    call.enter(body.name)
+    return call.engine.create_gallery(body.name, body.recipe, body.change())
+
+
+@router.get("")
+def list_galleries(call: Lister, after: After = 0, limit: Limit = PAGE) -> Page[GalleryInfo]:
+    """The galleries that the key reaches."""
+    return call.engine.galleries(after, limit, None if call.key.reaches("*") else call.key.galleries)
+
+
+@router.get("/{gallery}")
+def get_gallery(call: Lister, gallery: GalleryName) -> GalleryInfo:
+    """Its size, recipe and policy."""
+    return call.engine.gallery(gallery)
+
+
+@router.patch("/{gallery}")
+def set_policy(call: Admin, gallery: GalleryName, body: PolicyFields) -> GalleryInfo:
+    """Change its policy."""
+    return call.engine.set_policy(gallery, body.change())
+
+
+@router.delete("/{gallery}", status_code=204, responses=documented(409))
+def delete_gallery(call: Admin, gallery: GalleryName, force: bool = False) -> None:
+    """Delete it if it is empty or, with `force`, erase its subjects too."""
+    call.engine.delete_gallery(gallery, force)

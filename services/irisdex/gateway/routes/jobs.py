@@ -1,0 +1,133 @@
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import islice
+from typing import IO, Annotated, Literal
+
+from fastapi import APIRouter, Depends, File, Path, Response, UploadFile
+from fastapi.responses import StreamingResponse
+from pydantic import Field
+
+from irisdex.core.access import Scope
+from irisdex.core.errors import DuplicateEye, Forbidden, InvalidArgument
+from irisdex.core.jobs import Fault, Job, JobKind, JobOrder, JobResult
+from irisdex.core.records import Page
+from irisdex.gateway.call import PAGE, After, Call, GalleryName, Limit, allowed
+from irisdex.gateway.forms import IdempotencyKey, Rate, TermsFields, attempt
+from irisdex.job_formats import as_csv, as_json_lines
+
+router = APIRouter(tags=["jobs"])
+Analyst = Annotated[Call, allowed(Scope.JOBS)]
+
+_FORMATS = {"jsonl": ("application/x-ndjson", as_json_lines), "csv": ("text/csv", as_csv)}
+# A subject's two eyes are separate rows of an enrolment job, so the second is always a new eye.
+_SCOPES = {JobKind.IDENTIFY: [Scope.IDENTIFY], JobKind.ENROLL: [Scope.ENROLL, Scope.ADD_EYE]}
+
+
+class JobForm(TermsFields):
+    kind: JobKind
+    archive: UploadFile | None = Field(
+        None, description="A ZIP or TAR file with a manifest, or a folder for each subject."
+    )
+    prefix: str | None = Field(None, description="In place of an archive: a folder below GALLERY/ in the inbox bucket.")
+    fpir: Rate = None
+    allow_duplicate: bool = False
+
+    def source(self) -> IO[bytes] | str:
+        if self.archive and self.prefix is None:
+            return self.archive.file
+        if self.prefix is not None and not self.archive:
+            return self.prefix
+        raise InvalidArgument("send an archive or a prefix, and not both")
+
+
+def _own_job(call: Analyst, id: Annotated[str, Path(pattern="^[0-9a-zA-Z-]{1,64}$")]) -> Job:
+    job = call.engine.jobs.job(id)
+    if not (job.key == call.key.id or call.key.may(Scope.ADMIN)):
+        raise Forbidden("a job is open only to the key that submitted it, and to admin keys")
+    call.enter(job.gallery)
+    return job
+
+
+OwnJob = Annotated[Job, Depends(_own_job)]
+
+
+@router.post("/galleries/{gallery}/jobs", status_code=201)
+def submit_job(
+    call: Analyst,
+    gallery: GalleryName,
+    form: Annotated[JobForm, File()],
+    response: Response,
+    idempotency_key: IdempotencyKey = None,
+) -> Job:
+    """Identify or enrol many images in the background. The key also needs the scopes for doing that to one."""
+    for scope in _SCOPES[form.kind] + [Scope.ALLOW_DUPLICATE] * form.allow_duplicate:
+        call.require(scope)
+    call.check_rate(gallery, "fpir", form.fpir)
+    order, source = JobOrder(form.kind, form.fpir, form.allow_duplicate, form.terms()), form.source()
+    jobs, access = call.engine.jobs, call.engine.administration
+    if idempotency_key is None:
+        job = jobs.submit(gallery, order, source, call.key.id)
+    else:
+        blocks = () if isinstance(source, str) else iter(lambda: source.read(2**20), b"")
+        this = attempt(call, idempotency_key, ["job", order, form.prefix], blocks)
+        if (first := access.replayed(this)) is None:
+            mine = jobs.submit(gallery, order, source, call.key.id).id
+            if (first := access.settle(this, mine)) != mine:
+                jobs.delete(mine)
+        job = jobs.job(first)
+    response.headers["Location"] = f"/v1/jobs/{job.id}"
+    return job
+
+
+@router.get("/galleries/{gallery}/jobs")
+def list_jobs(call: Analyst, gallery: GalleryName, after: After = 0, limit: Limit = PAGE) -> Page[Job]:
+    """The key's own jobs; for an admin key, all."""
+    return call.engine.jobs.jobs(gallery, after, limit, None if call.key.may(Scope.ADMIN) else call.key.id)
+
+
+@router.get("/jobs/{id}")
+def get_job(job: OwnJob) -> Job:
+    """Its state and progress."""
+    return job
+
+
+@router.get(
+    "/jobs/{id}/results",
+    response_class=StreamingResponse,
+    responses={200: {"description": "A line for each input.", "content": {kind: {} for kind, _ in _FORMATS.values()}}},
+)
+def job_results(call: Analyst, job: OwnJob, format: Literal["jsonl", "csv"] = "jsonl") -> StreamingResponse:
+    """The results so far, in the order of the inputs."""
+    call.audited = True
+    media_type, lines = _FORMATS[format]
+    results = (_as_allowed(call, result) for result in call.engine.jobs.results(job.id))
+    headers = {"Content-Disposition": f'attachment; filename="{job.id}.{format}"'}
+    return StreamingResponse(_in_blocks(lines(results)), headers=headers, media_type=media_type)
+
+
+@router.post("/jobs/{id}/cancel")
+def cancel_job(call: Analyst, job: OwnJob) -> Job:
+    """Stop it, and delete the inputs that are left. Results so far stay, and so do subjects that it has enrolled."""
+    return call.engine.jobs.cancel(job.id)
+
+
+@router.delete("/jobs/{id}", status_code=204)
+def delete_job(call: Analyst, job: OwnJob) -> None:
+    """Stop it, and delete it with its results."""
+    call.engine.jobs.delete(job.id)
+
+
+def _as_allowed(call: Call, result: JobResult) -> JobResult:
+    if result.error and result.error.code == DuplicateEye.code:
+        hidden = replace(result, matches=(), error=Fault(DuplicateEye.code, str(DuplicateEye(None))))
+        return result if call.key.may(Scope.LIST) else hidden
+    if call.key.may(Scope.SCORES):
+        return result
+    return replace(result, score=None, threshold=None, matches=result.matches if result.subject else ())
+
+
+def _in_blocks(lines: Iterable[str]) -> Iterator[str]:
+    """Each piece costs a trip between threads."""
+    remaining = iter(lines)
+    while block := "".join(islice(remaining, 500)):
+        yield block

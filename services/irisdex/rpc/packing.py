@@ -1,0 +1,69 @@
+"""Values <-> messages."""
+
+from dataclasses import asdict
+
+import numpy as np
+
+from irisdex.core.arrays import Bytes
+from irisdex.core.capture import Capture, Masks
+from irisdex.core.errors import InvalidArgument
+from irisdex.core.geometry import Boundaries, Ellipse, Window
+from irisdex.core.recipe import RecipeKey
+from irisdex.core.template import Template
+from irisdex.rpc.v1 import values_pb2 as wire
+
+
+def pack_recipe(recipe: RecipeKey) -> wire.Recipe:
+    return wire.Recipe(id=recipe.id, method=recipe.method)
+
+
+def unpack_recipe(message: wire.Recipe) -> RecipeKey:
+    return RecipeKey(message.id, message.method)
+
+
+def pack_picture(pixels: Bytes) -> wire.Picture:
+    return wire.Picture(height=pixels.shape[0], width=pixels.shape[1], pixels=pixels.tobytes())
+
+
+def unpack_picture(message: wire.Picture) -> Bytes:
+    pixels = np.frombuffer(message.pixels, np.uint8)
+    if not 0 < len(pixels) == message.height * message.width:
+        raise InvalidArgument("a picture's pixels do not fill its height and width")
+    return pixels.reshape(message.height, message.width)
+
+
+def pack_masks(masks: Masks) -> wire.Masks:
+    pupil, iris, visible = map(pack_picture, (masks.pupil, masks.iris, masks.visible))
+    return wire.Masks(**asdict(masks.window), pupil=pupil, iris=iris, visible=visible)
+
+
+def unpack_masks(message: wire.Masks) -> Masks:
+    window = Window(message.left, message.top, message.side)
+    return Masks(window, *map(unpack_picture, (message.pupil, message.iris, message.visible)))
+
+
+def pack_boundaries(boundaries: Boundaries) -> wire.Boundaries:
+    return wire.Boundaries(**asdict(boundaries))
+
+
+def unpack_boundaries(message: wire.Boundaries) -> Boundaries:
+    return Boundaries(*(Ellipse(each.x, each.y, each.xx, each.xy, each.yy) for each in (message.pupil, message.iris)))
+
+
+def pack_template(template: Template) -> wire.Template:
+    return wire.Template(recipe=template.recipe, code=template.code)
+
+
+def unpack_template(message: wire.Template) -> Template:
+    return Template(message.recipe, message.code)
+
+
+def pack_capture(capture: Capture) -> wire.Capture:
+    mirror = pack_template(capture.mirror) if capture.mirror else None
+    return wire.Capture(template=pack_template(capture.template), mirror=mirror)
+
+
+def unpack_capture(message: wire.Capture) -> Capture:
+    return Capture(
+        unpack_template(message.template), unpack_template(message.mirror) if message.HasField("mirror") else None
+    )

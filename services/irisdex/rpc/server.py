@@ -1,0 +1,109 @@
+"""The answering side: health, deadlines, request ids, back-pressure and a graceful stop."""
+
+import logging
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from typing import Any, Self
+
+import grpc
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+
+from irisdex.core.context import DEADLINE_SECONDS, REQUEST_ID_HEADER, serving
+from irisdex.core.errors import IrisdexError, Unavailable
+from irisdex.parallel import cores
+from irisdex.rpc.calling import MESSAGE_LIMIT
+from irisdex.rpc.errors import abort
+from irisdex.rpc.trust import Trust
+from irisdex.timers import Repeating
+
+log = logging.getLogger(__name__)
+
+_CHECK_SECONDS = 2
+_WAITING_PER_THREAD = 8
+_OPTIONS = (
+    MESSAGE_LIMIT,
+    ("grpc.so_reuseport", 0),  # Or a second service could take the same port, and half of the calls.
+    ("grpc.http2.min_ping_interval_without_data_ms", 2000),
+    ("grpc.keepalive_permit_without_calls", 1),
+)
+
+
+class Server:
+    """It serves while it is entered. On the way out it takes no new call, and finishes those that it has."""
+
+    def __init__(
+        self,
+        address: str,
+        trust: Trust,
+        check: Callable[[], object],
+        health_address: str | None = None,
+        threads: int | None = None,
+    ) -> None:
+        """It is healthy while `check` raises nothing. `health_address` answers only that, with no TLS, for probes."""
+        threads = threads or max(8, 2 * cores())
+        self.grpc = grpc.server(
+            ThreadPoolExecutor(threads),
+            interceptors=[_Guard()],
+            options=_OPTIONS,
+            maximum_concurrent_rpcs=threads * _WAITING_PER_THREAD,
+        )
+        self._servers = [self.grpc]
+        self._health, self._check, self._running = health.HealthServicer(), check, ExitStack()
+        self._set_health(False)
+        try:
+            self.port = self.grpc.add_secure_port(address, trust.as_server())
+            if health_address:
+                self._servers.append(grpc.server(ThreadPoolExecutor(2), options=_OPTIONS[1:]))
+                self._servers[-1].add_insecure_port(health_address)
+        except RuntimeError as error:
+            raise Unavailable(f"cannot listen: {error}") from error
+
+    def __enter__(self) -> Self:
+        for server in self._servers:
+            health_pb2_grpc.add_HealthServicer_to_server(self._health, server)
+            server.start()
+        self._running.enter_context(Repeating(_CHECK_SECONDS, self._update_health, at_once=True))
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._health.enter_graceful_shutdown()
+        for server in self._servers:
+            server.stop(DEADLINE_SECONDS).wait()
+        self._running.close()
+
+    def _update_health(self) -> None:
+        healthy = False
+        try:
+            self._check()
+            healthy = True
+        finally:
+            self._set_health(healthy)
+
+    def _set_health(self, healthy: bool) -> None:
+        statuses = health_pb2.HealthCheckResponse
+        self._health.set("", statuses.SERVING if healthy else statuses.NOT_SERVING)
+
+
+class _Guard(grpc.ServerInterceptor):
+    def intercept_service(
+        self, continuation: Callable[[Any], Any], handler_call_details: grpc.HandlerCallDetails
+    ) -> Any:
+        handler, method = continuation(handler_call_details), handler_call_details.method
+        if handler is None or not method.startswith("/irisdex."):
+            return handler
+        request_id = str(dict(handler_call_details.invocation_metadata).get(REQUEST_ID_HEADER, ""))
+
+        def guarded(request: Any, context: grpc.ServicerContext) -> Any:
+            with serving(request_id, min(context.time_remaining() or DEADLINE_SECONDS, DEADLINE_SECONDS)):
+                try:
+                    return handler.unary_unary(request, context)
+                except IrisdexError as error:
+                    # A message about an input may quote a file's name, which may be a person's.
+                    log.info("%s: %s", method, error if error.ends_batch else error.code)
+                    abort(context, error)
+                except Exception:
+                    log.exception("%s failed", method)
+                    abort(context, Unavailable(f"{method} failed"))
+
+        return grpc.unary_unary_rpc_method_handler(guarded, handler.request_deserializer, handler.response_serializer)

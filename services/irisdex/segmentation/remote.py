@@ -1,0 +1,31 @@
+"""Segmentation as a gRPC service, and its client."""
+
+from collections.abc import Callable
+
+import grpc
+
+from irisdex.core.capture import Frame, Masks
+from irisdex.core.recipe import RecipeKey
+from irisdex.core.stages import Segmenter
+from irisdex.rpc.calling import Replicas
+from irisdex.rpc.packing import pack_masks, pack_picture, pack_recipe, unpack_masks, unpack_picture, unpack_recipe
+from irisdex.rpc.v1.segmentation_pb2 import SegmentRequest, SegmentResponse
+from irisdex.rpc.v1.segmentation_pb2_grpc import SegmentationServiceServicer, SegmentationServiceStub
+
+
+class SegmentationService(SegmentationServiceServicer):
+    def __init__(self, stage_for: Callable[[RecipeKey], Segmenter]) -> None:
+        self._stage_for = stage_for
+
+    def Segment(self, request: SegmentRequest, context: grpc.ServicerContext) -> SegmentResponse:
+        masks = self._stage_for(unpack_recipe(request.recipe)).segment(Frame(unpack_picture(request.frame)))
+        return SegmentResponse(masks=pack_masks(masks))
+
+
+class RemoteSegmenter:
+    def __init__(self, service: Replicas[SegmentationServiceStub], recipe: RecipeKey) -> None:
+        self._service, self._recipe = service, pack_recipe(recipe)
+
+    def segment(self, frame: Frame) -> Masks:
+        request = SegmentRequest(recipe=self._recipe, frame=pack_picture(frame.pixels))
+        return unpack_masks(self._service.call(lambda stub: stub.Segment, request).masks)

@@ -1,0 +1,1 @@
+"""The long-running processes that `irisdex serve` starts."""

@@ -1,0 +1,92 @@
+"""Adds and erases subjects."""
+
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, insert, literal, select, update
+
+from irisdex.core.records import ErasureReceipt, GalleryRecord
+from irisdex.store.galleries import recount
+from irisdex.store.subjects import Sample, Subjects, template_context
+from irisdex.store.tables import (
+    Moment,
+    changes,
+    eyes,
+    job_items,
+    job_mentions,
+    loose_blobs,
+    now,
+    replays,
+    samples,
+    subjects,
+    templates,
+    tombstones,
+)
+from irisdex.store.vault import Vault
+
+_EYE = select(eyes.c.id).where(eyes.c.subject_id == bindparam("subject"), eyes.c.side == bindparam("side"))
+_INSERTS = {table: insert(table).returning(*table.primary_key) for table in (subjects, eyes, samples, templates)}
+
+
+class SubjectWriter(Subjects):
+    """For the transaction that started the gallery's present revision, and so holds its lock."""
+
+    def __init__(self, connection: Connection, vault: Vault, gallery: GalleryRecord) -> None:
+        super().__init__(connection, vault, gallery)
+        self.adopted: set[str] = set()
+        self._new_subjects = 0
+
+    def add_subject(self, name: str) -> int:
+        name_hash = self.name_hash(name)
+        sealed = self._vault.seal(name.encode(), f"name {name_hash.hex()}")
+        self._new_subjects += 1
+        return self._insert(subjects, gallery_id=self.gallery.key, name_hash=name_hash, sealed_name=sealed)
+
+    def add_sample(self, subject: int, sample: Sample, blob: str) -> None:
+        eye = self._connection.scalar(_EYE, {"subject": subject, "side": sample.side.value})
+        key = self._insert(
+            samples,
+            eye_id=eye or self._insert(eyes, subject_id=subject, side=sample.side.value),
+            gallery_id=self.gallery.key,
+            revision=self.gallery.revision,
+            blob=blob,
+            image_hash=sample.image_hash,
+        )
+        sealed = self._vault.seal(sample.template.code, template_context(self.gallery, subject))
+        self._insert(templates, sample_id=key, recipe_id=self.gallery.recipe, sealed_code=sealed)
+        self.adopted.add(blob)
+
+    def count_additions(self) -> None:
+        recount(self._connection, self.gallery, self._new_subjects, len(self.adopted))
+
+    def erase(self, name: str) -> ErasureReceipt:
+        """A revision erases one subject."""
+        key = self.existing(name).key
+        moment, count = erase_subjects(self._connection, subjects.c.id == key)
+        this_revision = (changes.c.gallery_id == self.gallery.key) & (changes.c.revision == self.gallery.revision)
+        self._connection.execute(update(changes).where(this_revision).values(erased_subject=key))
+        recount(self._connection, self.gallery, -1, -count)
+        return ErasureReceipt(name, count, moment, self.name_hash(name).hex())
+
+    def _insert(self, table: Any, **values: Any) -> int:
+        key: int = self._connection.execute(_INSERTS[table], values).one()[0]
+        return key
+
+
+def erase_subjects(connection: Connection, chosen: ColumnElement[bool]) -> tuple[datetime, int]:
+    """Everything that erasure touches. Gives the time, and how many images are left for the next sweep."""
+    moment, hashes = now(), select(subjects.c.name_hash).where(chosen)
+    owned = select(samples.c.blob).select_from(subjects.join(eyes).join(samples)).where(chosen)
+    count = connection.execute(select(func.count()).select_from(owned.subquery())).scalar_one()
+    connection.execute(insert(loose_blobs).from_select(["name"], owned))
+    connection.execute(
+        insert(tombstones).from_select(["name_hash", "erased_at"], hashes.add_columns(literal(moment, Moment)))
+    )
+    mentions = job_mentions.c.name_hash.in_(hashes)
+    connection.execute(
+        update(job_items).where(job_items.c.id.in_(select(job_mentions.c.item_id).where(mentions))).values(sealed=None)
+    )
+    connection.execute(delete(job_mentions).where(mentions))
+    connection.execute(update(replays).where(replays.c.name_hash.in_(hashes)).values(fingerprint=None, name_hash=None))
+    connection.execute(delete(subjects).where(chosen))
+    return moment, count

@@ -1,0 +1,26 @@
+"""The engine with everything in this process, on a folder."""
+
+import os
+from functools import cache
+from pathlib import Path
+
+from irisdex.core.names import DEFAULT_GALLERY
+from irisdex.core.recipe import Recipe
+from irisdex.core.records import Policy
+from irisdex.core.stages import Shard
+from irisdex.engine.engine import Engine
+from irisdex.matching.matcher import IndexMatcher
+from irisdex.recipes import DEFAULT_RECIPE, find_recipe
+from irisdex.store.blobs import Inbox
+from irisdex.store.folder import open_folder
+from irisdex.wiring.stages import local_ingest
+
+
+def open_embedded(folder: str | os.PathLike[str], inbox: Inbox | None = None) -> tuple[Engine, IndexMatcher]:
+    store = open_folder(Path(folder).expanduser().absolute(), first_gallery)
+    matcher = IndexMatcher(store.feed(Shard()))
+    return Engine(store, matcher, cache(lambda key: local_ingest(store.recipe(key))), find_recipe, inbox), matcher
+
+
+def first_gallery() -> tuple[str, Recipe, Policy]:
+    return DEFAULT_GALLERY, find_recipe(DEFAULT_RECIPE), Policy()

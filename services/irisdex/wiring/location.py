@@ -1,0 +1,22 @@
+"""What a store's location opens."""
+
+import os
+
+from irisdex.core.backend import Backend
+from irisdex.core.errors import InvalidArgument
+
+
+def is_url(location: str | os.PathLike[str]) -> bool:
+    return isinstance(location, str) and "://" in location
+
+
+def open_backend(location: str | os.PathLike[str], api_key: str | None = None) -> Backend:
+    if not os.fspath(location):
+        raise InvalidArgument("a store is the path of a folder or the URL of a server, and cannot be empty")
+    if is_url(location):
+        from irisdex.client.backend import RestBackend
+
+        return RestBackend(str(location), api_key or os.environ.get("IRISDEX_API_KEY", ""))
+    from irisdex.wiring.embedded import open_embedded
+
+    return open_embedded(location)[0]

@@ -1,0 +1,97 @@
+"""The five gRPC services. Each function gives a way to add its service to a server, and the check of its health."""
+
+from collections.abc import Callable
+from functools import lru_cache, partial
+
+import grpc
+
+from irisdex.core.recipe import RecipeKey
+from irisdex.core.stages import Ingest
+from irisdex.encoding.remote import EncodingService, RemoteEncoder
+from irisdex.ingest.pipeline import Pipeline
+from irisdex.ingest.remote import IngestService
+from irisdex.localization.remote import LocalizationService, RemoteLocalizer
+from irisdex.recipes import SHIPPED, find_recipe
+from irisdex.rpc.calling import Replicas
+from irisdex.rpc.trust import Trust
+from irisdex.rpc.v1 import (
+    encoding_pb2_grpc,
+    ingest_pb2_grpc,
+    localization_pb2_grpc,
+    matching_pb2_grpc,
+    segmentation_pb2_grpc,
+)
+from irisdex.segmentation.remote import RemoteSegmenter, SegmentationService
+from irisdex.wiring import settings, stages
+
+Check = Callable[[], object]
+Service = tuple[Callable[[grpc.Server], None], Check]
+
+_by_recipe = lru_cache(maxsize=16)
+
+
+def ingest(trust: Trust) -> Service:
+    segmenters = Replicas(
+        "segmentation", settings.replicas("SEGMENTATION"), trust, segmentation_pb2_grpc.SegmentationServiceStub
+    )
+    localizers = Replicas(
+        "localization", settings.replicas("LOCALIZATION"), trust, localization_pb2_grpc.LocalizationServiceStub
+    )
+    encoders = Replicas("encoding", settings.replicas("ENCODING"), trust, encoding_pb2_grpc.EncodingServiceStub)
+
+    def pipeline(recipe: RecipeKey) -> Ingest:
+        return Pipeline(
+            RemoteSegmenter(segmenters, recipe), RemoteLocalizer(localizers, recipe), RemoteEncoder(encoders, recipe)
+        )
+
+    return partial(
+        ingest_pb2_grpc.add_IngestServiceServicer_to_server, IngestService(_by_recipe(pipeline))
+    ), _always_well
+
+
+def segmentation(_: Trust) -> Service:
+    sessions, check = _models("segmenter")
+    service = SegmentationService(_by_recipe(partial(stages.segmenter, sessions=sessions)))
+    return partial(segmentation_pb2_grpc.add_SegmentationServiceServicer_to_server, service), check
+
+
+def localization(_: Trust) -> Service:
+    service = LocalizationService(_by_recipe(stages.localizer))
+    return partial(localization_pb2_grpc.add_LocalizationServiceServicer_to_server, service), _always_well
+
+
+def encoding(_: Trust) -> Service:
+    sessions, check = _models("encoder")
+    service = EncodingService(_by_recipe(partial(stages.encoder, sessions=sessions)))
+    return partial(encoding_pb2_grpc.add_EncodingServiceServicer_to_server, service), check
+
+
+def matching(_: Trust) -> Service:
+    """Its check is also what keeps its indexes warm, and clear of erased subjects."""
+    from irisdex.matching.matcher import IndexMatcher
+    from irisdex.matching.remote import MatchingService
+    from irisdex.wiring.cluster import cluster_store
+
+    shard = settings.own_shard()
+    matcher = IndexMatcher(cluster_store().feed(shard))
+    return partial(
+        matching_pb2_grpc.add_MatchingServiceServicer_to_server, MatchingService(matcher, shard)
+    ), matcher.follow
+
+
+SERVICES: dict[str, Callable[[Trust], Service]] = {
+    service.__name__: service for service in (ingest, segmentation, localization, encoding, matching)
+}
+
+
+def _models(role: str) -> tuple[stages.Sessions, Check]:
+    if address := settings.optional("TRITON"):
+        from irisdex.inference.triton import Triton
+
+        triton = Triton(address)
+        return triton.session, partial(triton.check, role)
+    return stages.in_process(*map(find_recipe, SHIPPED)), _always_well
+
+
+def _always_well() -> None:
+    """A service that holds no state and runs no model is well if it answers at all."""

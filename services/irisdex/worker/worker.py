@@ -1,0 +1,69 @@
+"""The tasks, and the clock that keeps them coming."""
+
+import logging
+import threading
+import time
+
+from celery import signals
+
+from irisdex.core.errors import IrisdexError
+from irisdex.engine.engine import PURGE_SECONDS, Engine
+from irisdex.timers import Repeating
+from irisdex.worker.queue import PURGE, WORK, Queue
+
+log = logging.getLogger(__name__)
+
+_LOOK_SECONDS = 2
+_TURN_SECONDS = 20
+"""How long one task goes on taking chunks before it lets other tasks have its thread."""
+
+
+class Worker:
+    def __init__(self, engine: Engine, queue: Queue, threads: int) -> None:
+        self._engine, self._queue, self._threads = engine, queue, threads
+        self._busy: set[int] = set()
+        self._stopping = threading.Event()
+
+    def run(self) -> None:
+        """Until the process is told to stop. The chunks in hand are finished first."""
+        app = self._queue.app
+        app.task(name=WORK)(self._work)
+        app.task(name=PURGE)(self._purge)
+        signals.worker_ready.connect(lambda **_: log.info("taking jobs on %d threads", self._threads), weak=False)
+        signals.worker_shutting_down.connect(lambda **_: self._stopping.set(), weak=False)
+        signals.setup_logging.connect(lambda **_: None, weak=False)  # Leaves the process's own logging in place.
+        purging = Repeating(PURGE_SECONDS, lambda: self._queue.send(PURGE), at_once=True)
+        with Repeating(_LOOK_SECONDS, self._look_for_work), purging:
+            # Threads, because gRPC does not survive a fork, and the heavy work is in other processes.
+            options = [
+                "--pool=threads",
+                f"--concurrency={self._threads}",
+                "--without-gossip",
+                "--without-mingle",
+                "--without-heartbeat",
+            ]
+            app.worker_main(["--quiet", "worker", *options])
+
+    def _look_for_work(self) -> None:
+        """Finds chunks whose worker has died, or whose message Redis has lost."""
+        if idle := self._threads - len(self._busy):
+            self._queue.send(WORK, min(idle, self._engine.runner.due()))
+
+    def _work(self) -> None:
+        self._busy.add(threading.get_ident())
+        try:
+            until = time.monotonic() + _TURN_SECONDS
+            while not self._stopping.is_set() and self._engine.runner.run_next():
+                if time.monotonic() > until:
+                    self._queue.send(WORK)
+                    return
+        except IrisdexError as error:
+            log.warning("a chunk will be tried again: %s", error)
+        finally:
+            self._busy.discard(threading.get_ident())
+
+    def _purge(self) -> None:
+        try:
+            self._engine.purge()
+        except IrisdexError as error:
+            log.warning("the purge will be tried again: %s", error)

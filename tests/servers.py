@@ -1,0 +1,125 @@
+"""The three places where a gallery can live: a folder, the one-process server, and the full stack."""
+
+import re
+import secrets
+import shutil
+import sys
+import tempfile
+import time
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import httpx
+import pytest
+
+import irisdex
+from irisdex.wiring.location import open_backend
+from stack.process import Process
+from stack.stack import Stack
+
+ADMIN_KEY = "an-admin-key-that-only-the-tests-use"
+
+
+@dataclass
+class Site:
+    location: str | Path
+    key: str | None = None
+
+
+def eventually(check, seconds=60):
+    """The first true value that `check` gives."""
+    deadline = time.monotonic() + seconds
+    while not (value := check()):
+        assert time.monotonic() < deadline, "it did not happen in time"
+        time.sleep(0.1)
+    return value
+
+
+@contextmanager
+def one_process(folder, *options, **environment):
+    log = folder / f"server-{secrets.token_hex(2)}.log"
+    command = [sys.executable, "-m", "irisdex", "serve", "--port=0", f"--store={folder}/store", *options]
+    process = Process(
+        command, log, lambda: "listening" in log.read_text(), {"IRISDEX_MASTER_KEY": "m" * 32} | environment
+    )
+    process.start()
+    try:
+        process.wait_until_ready()
+        process.url = re.search(r"listening on (\S+)", log.read_text())[1]
+        yield process
+    finally:
+        process.stop()
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    with one_process(tmp_path_factory.mktemp("server"), IRISDEX_ADMIN_KEY=ADMIN_KEY) as process:
+        yield process
+
+
+@pytest.fixture(scope="session")
+def stack():
+    # Not under pytest's own folder, which the user that Postgres may run as cannot enter.
+    folder = Path(tempfile.mkdtemp(prefix="irisdex-stack-"))
+    folder.chmod(0o711)
+    try:
+        with Stack(folder, replicas=2) as running:
+            yield running
+    finally:
+        shutil.rmtree(folder)
+
+
+@pytest.fixture(params=["folder", "server", "stack"])
+def site(request, tmp_path):
+    if request.param == "folder":
+        return Site(tmp_path / "store")
+    served = request.getfixturevalue(request.param)
+    return Site(served.url, ADMIN_KEY if request.param == "server" else served.secrets["admin"])
+
+
+over_rest = pytest.mark.parametrize("site", ["server", "stack"], indirect=True)
+on_the_stack = pytest.mark.parametrize("site", ["stack"], indirect=True)
+
+
+@pytest.fixture
+def gallery(site):
+    with irisdex.open(site.location, f"test-{secrets.token_hex(4)}", api_key=site.key, create=True) as opened:
+        yield opened
+
+
+@pytest.fixture
+def backend(site):
+    with closing(open_backend(site.location, site.key)) as opened:
+        yield opened
+
+
+@pytest.fixture
+def http(site):
+    with httpx.Client(base_url=site.location, headers=bearer(site.key), timeout=120) as client:
+        yield client
+
+
+@pytest.fixture
+def key_with(http, gallery):
+    """Makes a key for the test's gallery, and gives its header."""
+
+    def make(*scopes, **fields):
+        made = http.post("/v1/keys", json={"name": "test", "scopes": scopes, "galleries": [gallery.name]} | fields)
+        assert made.status_code == 201, made.text
+        return bearer(made.json()["key"])
+
+    return make
+
+
+def bearer(key):
+    return {"Authorization": f"Bearer {key}"}
+
+
+def problem(response):
+    """The status and the code of a problem document."""
+    assert response.headers["content-type"] == "application/problem+json", response.text
+    fields = response.json()
+    assert (fields["status"], fields["request"]) == (response.status_code, response.headers["x-request-id"])
+    assert all(fields[name] for name in ("type", "title", "detail"))
+    return response.status_code, fields["code"]
