@@ -122,12 +122,13 @@ def test_a_replica_stands_in_for_one_that_is_dead_or_hung(stack, gallery):
             stack.parts["matching-1-1"].signal(signal.SIGCONT)
 
 
-def test_without_minio_nobody_is_enrolled_and_searches_go_on(stack, gallery):
+def test_without_minio_nothing_is_written_and_searches_go_on(stack, gallery):
     gallery.enroll("ada", jpeg(0))
     with down(stack, "minio"):
-        with pytest.raises(irisdex.IrisdexError) as raised:
-            gallery.enroll("ben", jpeg(1))
-        assert raised.value.status == 503
+        for write in (lambda: gallery.enroll("ben", jpeg(1)), lambda: gallery.erase("ada")):
+            with pytest.raises(irisdex.IrisdexError) as raised:
+                write()
+            assert raised.value.status == 503
         assert [gallery.identify(jpeg(eye, 1)).subject for eye in range(2)] == ["ada", None]
 
 

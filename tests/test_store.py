@@ -82,7 +82,7 @@ def test_erasure_leaves_not_even_ciphertext(folder):
 
 def test_a_refused_enrolment_leaves_no_image(folder):
     with irisdex.open(folder) as gallery:
-        list(gallery.enroll_many([("ada", jpeg(0)), ("eve", jpeg(0, 1)), ("ada", jpeg(0))]))
+        gallery.enroll_many([("ada", jpeg(0)), ("eve", jpeg(0, 1)), ("ada", jpeg(0))])
     assert len(images(folder)) == 1
 
 
@@ -181,7 +181,7 @@ def test_a_warm_index_follows_other_writers_and_a_restored_backup(folder):
 def test_a_gallery_past_the_exact_size_gives_the_same_matches(folder, monkeypatch):
     monkeypatch.setattr(searching, "_EXACT_UP_TO", 0)
     with irisdex.open(folder) as gallery:
-        list(gallery.enroll_many((str(eye), jpeg(eye)) for eye in range(6)))
+        gallery.enroll_many((str(eye), jpeg(eye)) for eye in range(6))
         for eye in range(8):
             short, exact = gallery.identify(template(eye, 1)), gallery.identify(template(eye, 1), exact=True)
             assert (short.decision, short.subject, short.threshold) == (exact.decision, exact.subject, exact.threshold)

@@ -79,7 +79,7 @@ def enroll(
         print_outcomes(
             session,
             inputs,
-            gallery.enroll_many(rows, allow_duplicate=allow_duplicate, consent=consent, expires=expires),
+            gallery.iter_enroll(rows, allow_duplicate=allow_duplicate, consent=consent, expires=expires),
         )
 
 

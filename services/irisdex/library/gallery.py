@@ -62,8 +62,19 @@ class Gallery:
         allow_duplicate: bool = False,
         consent: str | None = None,
         expires: Expiry | None = None,
+    ) -> list[Enrolment | IrisdexError]:
+        """Enrol on every core. Gives one outcome for each row, in order; a row's error is its outcome."""
+        return list(self.iter_enroll(rows, allow_duplicate=allow_duplicate, consent=consent, expires=expires))
+
+    def iter_enroll(
+        self,
+        rows: Iterable[Row | IrisdexError],
+        *,
+        allow_duplicate: bool = False,
+        consent: str | None = None,
+        expires: Expiry | None = None,
     ) -> Iterator[Enrolment | IrisdexError]:
-        """Enrol on every core, as the outcomes are read: one for each row, in order. Errors are yielded."""
+        """`enroll_many`, for a long list: the work is done only as the outcomes are read."""
         terms = Terms.checked(consent, expires)
 
         def applicant(row: Row) -> Applicant:

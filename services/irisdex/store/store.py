@@ -106,6 +106,7 @@ class Store:
             self._shelf.release(connection, set(blobs) - writer.adopted)
 
     def erase(self, gallery: GalleryRecord, subject: str, *, only_expired: bool = False) -> ErasureReceipt:
+        self.check()  # So that in an outage the caller is refused, and can ask again for the receipt.
         with self._database.transaction() as connection:
             writer = SubjectWriter(connection, self._vault, galleries.advance(connection, gallery))
             if only_expired and not writer.existing(subject).expired:

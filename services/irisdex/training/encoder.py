@@ -19,6 +19,9 @@ _CELL = (ROWS // RINGS, COLUMNS // ANGLES)
 _WRAP = 4
 """Cells copied across the seam, each way."""
 _LEAST_VISIBLE = 0.3
+_SPOILT_MARGIN = 4.0
+_SPOILT_WEIGHT = 0.15
+"""Of spoilt pictures, it matters much that strangers stay apart, and little that mates are found."""
 _HARD_FROM = 0.6
 """From this point of training on, the forward pass uses bits, as matching does."""
 
@@ -87,16 +90,16 @@ def _correlate(cells: Tensor) -> Tensor:
     return products.view(SECTORS, -1, count, count)
 
 
-def _separation(scores: Tensor, sharpness: float) -> Tensor:
+def _separation(scores: Tensor, spoilt: Tensor) -> Tensor:
     """How far mates fall short of the highest strangers of the whole batch, since one threshold serves everybody."""
     eye = torch.arange(len(scores)) // SHOTS
     same = eye[:, None] == eye
-    bar = torch.logsumexp(scores[~same] * sharpness, 0) / sharpness
-    shortfall = functional.softplus(
-        (bar - scores[same & ~torch.eye(len(scores), dtype=torch.bool)]) * sharpness * 0.4 + 1
-    )
+    mates = same & ~torch.eye(len(scores), dtype=torch.bool)
+    bar = torch.logsumexp((scores + _SPOILT_MARGIN * (spoilt[:, None] & spoilt))[~same], 0)
+    shortfall = functional.softplus((bar - scores[mates]) * 0.4 + 1)
+    weights = torch.where(spoilt[:, None] | spoilt, _SPOILT_WEIGHT, 1.0)[mates]
     # The logarithm limits the pull of a mislabelled or hopeless pair.
-    return 3 * (shortfall / 3).log1p().mean()
+    return 3 * (weights * (shortfall / 3).log1p()).mean()
 
 
 def _harden(soft: Tensor, hard: Tensor) -> Tensor:
@@ -107,12 +110,13 @@ def train_encoder(
     model: CodeNet, cameras: Sequence[Sequence[Mates]], *, steps: int, seed: list[int], checkpoint: Path
 ) -> None:
     def loss(rng: np.random.Generator, progress: float) -> Tensor:
-        plane_logits, mask_logits, in_view = model.logits(torch.from_numpy(draw_batch(cameras, rng)))
+        strips, spoilt = map(torch.from_numpy, draw_batch(cameras, rng))
+        plane_logits, mask_logits, in_view = model.logits(strips)
         steepness = 1.5 + 2.5 * min(progress / _HARD_FROM, 1)
         planes, mask = (plane_logits * steepness).tanh(), (mask_logits * 2 * steepness).sigmoid()
         if progress >= _HARD_FROM:
             planes, mask = _harden(planes, plane_logits.sign()), _harden(mask, (mask_logits > 0).float())
         exact, shortlist = soft_scores(planes, mask * in_view)
-        return _separation(exact, 1.0) + 0.1 * _separation(shortlist, 2.0)
+        return _separation(exact, spoilt) + 0.1 * _separation(2 * shortlist, spoilt)
 
     optimise(model, loss, steps=steps, rate=6e-3, seed=seed, checkpoint=checkpoint)

@@ -31,7 +31,7 @@ from irisdex.wiring.stages import local_ingest
 log = logging.getLogger(__name__)
 
 _SEGMENTER_STEPS = (2000, 3000, 7000)
-_ENCODER_STEPS = 6000
+_ENCODER_STEPS = 5000
 _RENDERED = 2500
 _SHUT = 200
 _UNCALIBRATED = Calibration((), (), 1.0, 0.0)

@@ -8,7 +8,7 @@ from typing import cast
 import cv2
 import numpy as np
 
-from irisdex.core.arrays import Bytes
+from irisdex.core.arrays import Bytes, Flags
 from irisdex.core.capture import Frame, LocatedEye
 from irisdex.core.errors import InvalidManifest
 from irisdex.core.geometry import Boundaries, Ellipse, Window
@@ -20,6 +20,7 @@ from irisdex.rendering.reflections import add_glasses, add_glints
 from irisdex.training.camera import Camera
 from irisdex.training.corpus import Photo
 from irisdex.training.labelling import locate
+from irisdex.training.spoiling import Fault, random_fault
 
 EYES_PER_GROUP = 8
 GROUPS = 4
@@ -64,26 +65,28 @@ def _cropped(eye: LocatedEye) -> LocatedEye:
     )
 
 
-def draw_batch(cameras: Sequence[Sequence[Mates]], rng: np.random.Generator) -> Bytes:
-    """Strips of GROUPS x EYES_PER_GROUP different eyes, SHOTS of each in a row.
+def draw_batch(cameras: Sequence[Sequence[Mates]], rng: np.random.Generator) -> tuple[Bytes, Flags]:
+    """Strips of GROUPS x EYES_PER_GROUP different eyes, SHOTS of each in a row; and which of them are spoilt.
 
     The eyes of a group share a camera, real and simulated: strangers are most alike when only their irises differ.
     """
     shares = np.array([len(eyes) for eyes in cameras]) ** 0.75
     unused = [iter(rng.permutation(len(eyes))) for eyes in cameras]
-    strips = []
-    for source in rng.choice(len(cameras), GROUPS, p=shares / shares.sum()):
-        camera = Camera.random(rng, most_blur=2.2)
+    strips, spoilt = [], []
+    for group, source in enumerate(rng.choice(len(cameras), GROUPS, p=shares / shares.sum())):
+        camera, fault = Camera.random(rng, most_blur=2.2), random_fault(rng)
         mirror = rng.random() < 0.5
         for _ in range(EYES_PER_GROUP):
             mates = cameras[source][next(unused[source])]
             for index in np.resize(rng.permutation(len(mates)), SHOTS):
-                strip = _strip(mates[index], camera if rng.random() < 0.8 else Camera.random(rng, most_blur=1.8), rng)
+                spoilt.append(group == 0 and rng.random() < 0.7)
+                own = camera if rng.random() < 0.8 else Camera.random(rng, most_blur=1.8)
+                strip = _strip(mates[index], own, fault if spoilt[-1] else None, rng)
                 strips.append(mirrored(strip) if mirror else strip)
-    return np.stack(strips)
+    return np.stack(strips), np.array(spoilt)
 
 
-def _strip(eye: LocatedEye, camera: Camera, rng: np.random.Generator) -> Bytes:
+def _strip(eye: LocatedEye, camera: Camera, fault: Fault | None, rng: np.random.Generator) -> Bytes:
     picture = np.divide(eye.frame.pixels, 255, dtype=np.float32)
     if rng.random() < 0.08:
         add_glasses(picture[..., None], eye.boundaries.iris, rng)
@@ -93,7 +96,7 @@ def _strip(eye: LocatedEye, camera: Camera, rng: np.random.Generator) -> Bytes:
     boundaries = Boundaries(
         _jolt(eye.boundaries.pupil, 0.007 * error, rng), _jolt(eye.boundaries.iris, 0.018 * error, rng)
     )
-    strip = unwrap(LocatedEye(Frame(camera.shoot(picture, rng)), eye.masks, boundaries))
+    strip = unwrap(LocatedEye(Frame(camera.shoot(fault(picture) if fault else picture, rng)), eye.masks, boundaries))
     if rng.random() < 0.1:
         _occlude(strip, rng)
     return np.roll(strip, rng.integers(-3, 4), 2)
