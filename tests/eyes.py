@@ -2,9 +2,11 @@
 
 import io
 import zipfile
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 
+import cv2
 import numpy as np
 from PIL import Image
 
@@ -72,3 +74,22 @@ def repeated(count):
     """An archive whose manifest lists two images again and again: the eyes 0 and 1."""
     manifest = "path\n" + "".join(f"{row % 2}.jpg\n" for row in range(count))
     return zipped({"manifest.csv": manifest, "0.jpg": jpeg(0, 1), "1.jpg": jpeg(1, 1)})
+
+
+FAULTS = {
+    "soft": lambda image: cv2.GaussianBlur(image, (0, 0), 3),
+    "blurred": lambda image: cv2.GaussianBlur(image, (0, 0), 5),
+    "shaken": lambda image: cv2.blur(image, (21, 1)),
+    "banded": lambda image: cv2.convertScaleAbs(image * (1 + 0.15 * np.sin(np.arange(image.shape[1]) / 2.5))),
+    "blocky": lambda image: encoded(image, "JPEG", quality=8),
+    "dark": lambda image: image // 10,
+    "overexposed": lambda image: cv2.convertScaleAbs(image, alpha=240 / np.median(image)),
+}
+
+
+def usable_templates(images):
+    templates = []
+    for image in images:
+        with suppress(irisdex.UnusableCapture):
+            templates.append(irisdex.extract(image))
+    return templates

@@ -110,6 +110,21 @@ def test_wrong_usage_touches_no_store(command, own_home, arguments):
     assert not list(own_home.iterdir())
 
 
+@pytest.mark.parametrize(
+    ("arguments", "status", "cause"),
+    [
+        (["enroll", "ada.jpg", "stranger.jpg"], 2, "is the subject's id"),
+        (["identify", "people"], 2, "use --from"),
+        (["identify", "--from", "ada.jpg"], 1, "an image, where"),
+        (["identify", "ada.jpg", "--store", "localhost:8000"], 1, "looks like a server"),
+        (["job", "show", "\udcff"], 2, "is no id"),
+    ],
+)
+def test_a_likely_slip_is_named(command, people, own_home, arguments, status, cause):
+    assert cause in command(*arguments, status=status).stderr
+    assert not list(own_home.iterdir())
+
+
 def test_benchmarks_give_ratios_to_their_peers(command, people):
     (search,) = command("bench", "search", "--size", "3000", "--json").rows
     assert search["times_faiss"] == pytest.approx(search["faiss_ms"] / search["search_ms"])

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import irisdex
-from eyes import blink, jpeg, pixels, template, with_mask
+from eyes import FAULTS, blink, jpeg, pixels, template, usable_templates, with_mask
 from irisdex.core.capture import Frame
 from irisdex.core.geometry import Ellipse, Window
 from irisdex.imaging import blobs, cut
@@ -69,6 +69,13 @@ def test_what_is_no_usable_eye_gives_retake(name):
 def test_an_eye_is_recognised_through_changes(changes):
     assert irisdex.compare(pixels(1, 1, **changes), pixels(1, 0, rotation=0)).decision == "match"
     assert irisdex.compare(pixels(1, 1, **changes), pixels(2, 1, **changes)).decision == "no_match"
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_strangers_who_share_a_fault_do_not_match(fault):
+    spoilt = usable_templates(FAULTS[fault](pixels(eye)) for eye in range(16))
+    strangers = irisdex.similarity(spoilt, spoilt)[~np.eye(len(spoilt), dtype=bool)]
+    assert not (strangers > find_recipe("default").calibration.threshold(1e-4)).any()
 
 
 @pytest.mark.parametrize("zoom", [0.4, 0.7, 2, 3.5])

@@ -85,3 +85,10 @@ def test_inputs_go_with_the_job_or_its_gallery(backend, gallery, site, monkeypat
     assert [job.id for job in backend.jobs.jobs(gallery.name, 0, 9).items] == [jobs[1].id]
     backend.delete_gallery(gallery.name, False)
     assert blobs(site) == []
+
+
+def test_a_chunk_in_hand_when_its_job_is_cancelled_is_still_audited(backend, gallery, monkeypatch):
+    job = backend.jobs.submit(gallery.name, IDENTIFY, repeated(2))
+    after_identifying(backend, monkeypatch, lambda: backend.jobs.cancel(job.id))
+    backend.runner.run_next()
+    assert (backend.jobs.job(job.id).done, len(backend.administration.audit(None, None, 0, 99).items)) == (0, 2)

@@ -2,9 +2,14 @@
 
 import csv
 
+import cv2
+import numpy as np
 import pytest
 
+import irisdex
+from eyes import FAULTS, usable_templates
 from irisdex.manifest import read_entries
+from irisdex.recipes import find_recipe
 
 
 @pytest.mark.parametrize(
@@ -33,3 +38,13 @@ def test_two_hundred_eyes_are_identified_and_strangers_are_not(command, research
     strangers = [row["decision"] in ("match", "review") for entry, row in results if entry.subject not in known]
     assert sum(mates) >= 0.94 * len(mates)
     assert sum(strangers) <= 0.003 * len(strangers)
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_the_rate_holds_between_strangers_who_share_a_fault(research_data, fault):
+    one_each = {entry.subject: entry.path for entry in read_entries(research_data / "thousand-dev.csv", labelled=True)}
+    spoilt = usable_templates(FAULTS[fault](cv2.imread(path, cv2.IMREAD_GRAYSCALE)) for path in one_each.values())
+    strangers = irisdex.similarity(spoilt, spoilt)[np.triu_indices(len(spoilt), 1)]
+    threshold = find_recipe("default").calibration.threshold
+    assert (strangers > threshold(1e-3)).sum() <= 1e-3 * len(strangers)
+    assert not (strangers > threshold(1e-6)).any()

@@ -94,6 +94,8 @@ def test_bad_requests_get_problem_documents(http, at, gallery):
         (http.post(f"{at}/jobs", data={"kind": "identify"}), (422, "invalid_argument")),
     ]:
         assert problem(response) == expected, response.request
+    assert problem(http.patch(at, json={"max_failures": True})) == (422, "invalid_argument")
+    assert http.put(at).headers["allow"] == "GET, PATCH, DELETE"
 
 
 @pytest.mark.parametrize(("with_key", "status"), [(True, b"413"), (False, b"401")])
@@ -206,6 +208,13 @@ def test_failed_verifications_lock_one_subject_even_in_parallel(http, at, galler
     assert verify(jpeg(1, 1), "ben").json()["decision"] == "match"
 
 
+def test_an_unusable_second_image_does_not_buy_a_free_guess(http, at, gallery):
+    gallery.enroll("ada", jpeg(0))
+    http.patch(at, json={"max_failures": 1})
+    guesses = [http.post(f"{at}/subjects/ada/verify", files={"left": jpeg(2), "right": blink()}) for _ in range(2)]
+    assert (guesses[0].json()["decision"], problem(guesses[1])) == ("retake", (429, "too_many_failures"))
+
+
 def test_an_idempotency_key_gives_the_first_answer(http, at, gallery):
     def enrol(image):
         return http.post(
@@ -280,7 +289,7 @@ def test_job_results_respect_the_key_and_stay_text(http, at, gallery, key_with):
 def test_schemathesis_finds_no_server_error(site, http, tmp_path):
     """With an admin key of its own, since it revokes the keys that it finds."""
     key = http.post("/v1/keys", json={"name": "fuzzer", "scopes": ["admin"]}).json()["key"]
-    checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
+    checks = "not_a_server_error,status_code_conformance,content_type_conformance,unsupported_method,response_schema_conformance"
     command = [
         Path(sys.executable).with_name("schemathesis"),
         "run",

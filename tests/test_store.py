@@ -4,7 +4,9 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from dataclasses import replace
 
+import onnx
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
@@ -12,11 +14,13 @@ from sqlalchemy import create_engine
 
 import irisdex
 from eyes import jpeg, save, template
-from irisdex.core.errors import MasterKeyError, StoreError
+from irisdex.core.errors import MasterKeyError, StoreError, TooManyFailures
 from irisdex.engine import searching
 from irisdex.matching.packing import pack_references, stack
+from irisdex.recipes import find_recipe, save_recipe
 from irisdex.store.shelf import Shelf
 from irisdex.store.tables import SCHEMA_REVISION, metadata
+from irisdex.wiring.embedded import open_embedded
 
 
 @pytest.fixture
@@ -178,6 +182,24 @@ def test_a_warm_index_follows_other_writers_and_a_restored_backup(folder):
         assert [reader.identify(jpeg(eye, 1)).subject for eye in range(4)] == ["ada", None, "cleo", "dan"]
 
 
+def test_an_erased_subject_leaves_memory_without_waiting_for_a_search(folder):
+    def rows(matcher):
+        return [
+            segment.references[:2].any(1).tolist()
+            for slot in matcher._slots.values()
+            for segment in slot.loaded.index._segments
+        ]
+
+    (engine, own), (other_engine, other) = open_embedded(folder), open_embedded(folder)
+    with irisdex.Gallery(engine, "default") as gallery, closing(other_engine):
+        gallery.enroll_many([("ada", jpeg(0)), ("ben", jpeg(1))])
+        other.follow()
+        gallery.erase("ada")
+        assert (sum(rows(own)[0]), rows(other)) == (1, [[True, True]])
+        other.follow()
+        assert rows(other) == [[False, True]]
+
+
 def test_a_gallery_past_the_exact_size_gives_the_same_matches(folder, monkeypatch):
     monkeypatch.setattr(searching, "_EXACT_UP_TO", 0)
     with irisdex.open(folder) as gallery:
@@ -261,3 +283,29 @@ def test_processes_can_create_and_fill_one_store_at_once(folder, tmp_path, own_h
     with irisdex.open(folder) as gallery:
         assert sorted(info.subject.split()[0] for info in gallery.subjects()) == ["own", "own", "own", "shared"]
     assert (len(images(folder)), len(list(own_home.rglob("*.key")))) == (4, 1)
+
+
+def test_a_lockout_lapses(folder):
+    with irisdex.open(folder) as gallery:
+        gallery.enroll("ada", jpeg(0))
+        failure, access = gallery.verify("ada", jpeg(1)), gallery._backend.administration
+        for _ in range(2):
+            for _ in range(10):
+                access.count_verification("default", "ada", failure)
+            with pytest.raises(TooManyFailures):
+                access.count_verification("default", "ada", failure)
+            sql(folder, "UPDATE subjects SET failed_at = datetime(failed_at, '-16 minutes')")
+
+
+def test_a_store_keeps_working_on_its_own_recipe(folder, tmp_path, command):
+    shipped = find_recipe("default")
+    model = onnx.load_from_string(shipped.models["encoder"])
+    model.doc_string = "another release"
+    save_recipe(replace(shipped, models={**shipped.models, "encoder": model.SerializeToString()}), tmp_path / "old")
+    command("gallery", "create", "old", "--recipe", "old", "--store", folder)
+    shutil.rmtree(tmp_path / "old")
+    with irisdex.open(folder, "old") as gallery:
+        gallery.enroll("ada", jpeg(0))
+        assert (gallery.identify(jpeg(0, 1)).subject, gallery.info().recipe != shipped.id) == ("ada", True)
+        with pytest.raises(irisdex.RecipeMismatch):
+            gallery.identify(template(0, 1))

@@ -41,6 +41,8 @@ def read_entries(source: str | os.PathLike[str], *, labelled: bool) -> list[Entr
         if path.is_dir():
             files = _image_files(path, frozenset())
             return some(source, [folder_entry(file, file.relative_to(path).parts[:-1], labelled) for file in files])
+        if path.suffix.lower() in IMAGE_SUFFIXES:
+            raise InvalidManifest(f"{source}: an image, where a CSV manifest or a folder belongs")
         return manifest_entries(path, path.read_bytes(), labelled, os.path.lexists)
     except OSError as error:
         raise InvalidManifest(f"{error.filename or source}: cannot be read ({error.strerror})") from error

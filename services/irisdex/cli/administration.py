@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 import click
 
-from irisdex.cli.session import Session, common_options, pass_session
+from irisdex.cli.session import Session, common_options, id_argument, pass_session
 from irisdex.core.access import DEFAULT_PER_MINUTE, ApiKey, Scope
 from irisdex.core.limits import MAX_PAGE
 from irisdex.core.records import every_item
@@ -13,7 +13,7 @@ from irisdex.core.records import every_item
 @click.group()
 @common_options
 def key() -> None:
-    """Create, list and revoke the API keys of a server, or of the folder that it serves."""
+    """Create, list and revoke API keys."""
 
 
 @key.command()
@@ -48,7 +48,7 @@ def list_(session: Session) -> None:
 
 
 @key.command()
-@click.argument("key_id", metavar="ID")
+@id_argument("key_id")
 @common_options
 @pass_session
 def revoke(session: Session, key_id: str) -> None:
@@ -63,7 +63,10 @@ def revoke(session: Session, key_id: str) -> None:
 @common_options
 @pass_session
 def audit(session: Session, subject: str | None) -> None:
-    """Print who asked a server for what, and what was decided: of every gallery, unless one is named."""
+    """Print who asked for what, and what was decided.
+
+    It covers every gallery, unless one is named.
+    """
     gallery = session.gallery if subject else session.named_gallery
     with session.open_backend() as backend:
         for entry in every_item(lambda after: backend.administration.audit(gallery, subject, after, MAX_PAGE)):

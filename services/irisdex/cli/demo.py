@@ -22,7 +22,10 @@ _PEOPLE = ("ada", "ben", "cleo")
 @common_options
 @pass_session
 def demo(session: Session, save: Path | None) -> None:
-    """Enrol, match, turn away a stranger and ask for a retake, offline, on rendered eyes. Your store is not touched."""
+    """See it work, offline, on rendered eyes.
+
+    It enrols, matches, turns away a stranger and asks for a retake. Your store is not touched.
+    """
     from irisdex.rendering import Shot, render_eye
     from irisdex.store.master_key import VARIABLE
 

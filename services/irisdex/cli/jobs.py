@@ -6,15 +6,13 @@ from typing import IO
 import click
 
 from irisdex.cli.recognition import duplicate_option, fpir_option, terms_options
-from irisdex.cli.session import Session, common_options, pass_session
+from irisdex.cli.session import Session, common_options, id_argument, pass_session
 from irisdex.core.jobs import Job, JobKind, JobOrder, Jobs
 from irisdex.core.limits import MAX_PAGE
 from irisdex.core.records import every_item
 from irisdex.core.terms import Terms
 from irisdex.job_formats import as_csv, as_json_lines
 from irisdex.wiring.location import is_url
-
-_id_argument = click.argument("job_id", metavar="ID")
 
 
 @click.group()
@@ -65,7 +63,7 @@ def list_(session: Session) -> None:
 
 
 @job.command()
-@_id_argument
+@id_argument("job_id")
 @click.option("--wait", "waiting", is_flag=True, help="Show progress until it ends. On a folder, this resumes the job.")
 @common_options
 @pass_session
@@ -77,7 +75,7 @@ def show(session: Session, job_id: str, waiting: bool) -> None:
 
 
 @job.command()
-@_id_argument
+@id_argument("job_id")
 @common_options
 @pass_session
 def results(session: Session, job_id: str) -> None:
@@ -90,7 +88,7 @@ def results(session: Session, job_id: str) -> None:
 
 
 @job.command()
-@_id_argument
+@id_argument("job_id")
 @common_options
 @pass_session
 def cancel(session: Session, job_id: str) -> None:
@@ -100,7 +98,7 @@ def cancel(session: Session, job_id: str) -> None:
 
 
 @job.command()
-@_id_argument
+@id_argument("job_id")
 @common_options
 @pass_session
 def delete(session: Session, job_id: str) -> None:

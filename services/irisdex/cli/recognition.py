@@ -1,7 +1,9 @@
 """enroll, identify, verify, compare and erase."""
 
+import os
 from collections.abc import Callable
 from dataclasses import asdict
+from pathlib import Path
 from typing import TypeVar
 
 import click
@@ -12,7 +14,7 @@ from irisdex.cli.session import F, Session, common_options, pass_session
 from irisdex.core.errors import IrisdexError
 from irisdex.core.names import subject_id
 from irisdex.library.gallery import Row
-from irisdex.manifest import read_entries
+from irisdex.manifest import IMAGE_SUFFIXES, read_entries
 from irisdex.parallel import in_parallel
 from irisdex.recipes import DEFAULT_RECIPE
 
@@ -25,7 +27,15 @@ duplicate_option = click.option(
     "--allow-duplicate", is_flag=True, help="Accept an eye that is enrolled under another id."
 )
 _from_option = click.option("--from", "source", metavar="MANIFEST_OR_FOLDER", help="A CSV manifest or a folder.")
-_images_argument = click.argument("images", nargs=-1, metavar="[IMAGE]...")
+
+
+def _no_lone_folder(context: click.Context, _: click.Parameter, images: tuple[str, ...]) -> tuple[str, ...]:
+    if len(images) == 1 and os.path.isdir(images[0]):  # noqa: PTH112
+        raise click.UsageError(f"{images[0]!r} is a folder: name the images in it, or use --from", context)
+    return images
+
+
+_images_argument = click.argument("images", nargs=-1, metavar="[IMAGE]...", callback=_no_lone_folder)
 
 
 def terms_options(command: F) -> F:
@@ -71,6 +81,8 @@ def enroll(
         inputs = [entry.input for entry in entries]
         rows = [entry.error or (entry.subject, entry.path, entry.side) for entry in entries]
     elif source is None and subject is not None and sided:
+        if Path(subject).suffix.lower() in IMAGE_SUFFIXES and os.path.lexists(subject):
+            raise click.UsageError(f"the first argument is the subject's id, and {subject!r} is an image")
         inputs = [image for image, _ in sided]
         rows = [(subject_id(subject), image, side) for image, side in sided]
     else:

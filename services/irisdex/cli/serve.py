@@ -42,7 +42,10 @@ def serve(
     tls_key: str | None,
     threads: int,
 ) -> None:
-    """Run the whole platform in this process, on the store's folder; or one service of a cluster."""
+    """Run the REST server, or one service of a cluster.
+
+    With no SERVICE, the whole platform runs in this process, on the store's folder.
+    """
     if tls_key and not tls_certificate:
         raise click.UsageError("--tls-key needs --tls-certificate")
     port = _GRPC_PORTS.get(service or "", _HTTP_PORT) if port is None else port
@@ -69,7 +72,10 @@ def serve(
 @common_options
 @pass_session
 def triton_models(session: Session, folder: Path) -> None:
-    """Write Triton's model repository: the shipped recipes and, with a cluster's settings, those of its galleries."""
+    """Write Triton's model repository.
+
+    It holds the shipped recipes and, with a cluster's settings, those of its galleries.
+    """
     recipes = {recipe.id: recipe for recipe in map(find_recipe, SHIPPED)}
     if settings.optional("DATABASE_URL"):
         with _needing("cluster"):

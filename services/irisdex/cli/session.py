@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
@@ -15,7 +16,7 @@ from platformdirs import user_data_path
 import irisdex
 from irisdex.core.backend import Backend
 from irisdex.core.errors import IrisdexError
-from irisdex.core.names import DEFAULT_GALLERY
+from irisdex.core.names import DEFAULT_GALLERY, ID_PATTERN
 from irisdex.wiring.location import open_backend
 
 T = TypeVar("T")
@@ -107,6 +108,15 @@ def common_options(command: F) -> F:
     ):
         command = option(command)
     return command
+
+
+def id_argument(name: str) -> Callable[[F], F]:
+    def checked(context: click.Context, _: click.Parameter, value: str) -> str:
+        if not re.fullmatch(ID_PATTERN, value):
+            raise click.UsageError(f"{value!r} is no id; `list` shows them", context)
+        return value
+
+    return click.argument(name, metavar="ID", callback=checked)
 
 
 def _plain(value: Any) -> Any:

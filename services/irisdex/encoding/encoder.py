@@ -12,7 +12,8 @@ from irisdex.encoding.strip import COLUMNS, ROWS, mirrored, unwrap
 from irisdex.inference.session import Session
 
 _LEAST_VISIBLE = 0.2
-_LEAST_USABLE = 0.15
+_LEAST_USABLE = 0.25
+"""The network masks what is hidden, blurred or glaring, so the share that it keeps is a measure of quality."""
 _LEAST_TEXTURE = 0.008
 
 
@@ -22,14 +23,14 @@ class LearnedEncoder:
 
     def encode(self, eye: LocatedEye, *, mirror: bool = False) -> Capture:
         strip = unwrap(eye)
-        if strip[1].mean() < 255 * _LEAST_VISIBLE:
+        if (in_view := strip[1].mean() / 255) < _LEAST_VISIBLE:
             raise UnusableCapture(Reason.IRIS_HIDDEN)
         if texture(strip) < _LEAST_TEXTURE:
             raise UnusableCapture(Reason.NO_TEXTURE)
         bits = self._session.run(np.stack([strip, mirrored(strip)]) if mirror else strip[None])
         templates = [Template(self._recipe, code.tobytes()) for code in np.packbits(bits, 2, bitorder="little")]
         if templates[0].usable < _LEAST_USABLE:
-            raise UnusableCapture(Reason.IRIS_HIDDEN)
+            raise UnusableCapture(Reason.IRIS_HIDDEN if in_view < 2 * _LEAST_USABLE else Reason.NO_TEXTURE)
         return Capture(*templates)
 
 

@@ -6,6 +6,7 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.formparsers import MultiPartParser
+from starlette.routing import compile_path
 
 from irisdex.core.errors import IrisdexError
 from irisdex.core.limits import MAX_ARCHIVE_BYTES
@@ -41,6 +42,10 @@ def create_app(engine: Engine) -> FastAPI:
 
 async def _refuse(request: Request, error: Exception) -> ProblemResponse:
     response = problem_for(error)
+    if response.status_code == 405:  # The router names only the methods of the first route that it finds.
+        paths = request.app.openapi()["paths"]
+        if methods := [m for path in paths if compile_path(path)[0].match(request.scope["path"]) for m in paths[path]]:
+            response.headers["Allow"] = ", ".join(methods).upper()
     if call := getattr(request.state, "call", None):
         call.outcome = response.code
     return response

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
-from sqlalchemy import ColumnElement, bindparam, func, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, func, select, update
 
 from irisdex.core.jobs import Job, JobOrder, JobResult, JobState
 from irisdex.store.audit import Event, write_events
@@ -80,31 +80,14 @@ class ChunkQueue:
 
     def finish(self, chunk: Chunk, finished: Sequence[Finished]) -> None:
         """It counts once, however many workers ran the chunk."""
-        sealer = Sealer(self._vault, chunk.job)
         with self._database.transaction() as connection:
             job = as_job(locked_job(connection, chunk.job))
-            if not drop_chunks(connection, jobs.c.id == job.id, chunk.key):
+            counts = drop_chunks(connection, jobs.c.id == job.id, chunk.key)
+            if counts or job.state is JobState.CANCELLED:  # What a cancelled job had in hand has still happened.
+                write_events(connection, self._vault, [_event(job, item.result) for item in finished])
+            if not counts:
                 return
-            wanted = select(job_items.c.position, job_items.c.id).where(_within(chunk), job_items.c.sealed.is_not(None))
-            keys = {row.position: row.id for row in connection.execute(wanted)}
-            hashes = {name: self._vault.name_hash(job.gallery, name) for item in finished for name in item.enrolled}
-            present = set(
-                connection.scalars(select(subjects.c.name_hash).where(subjects.c.name_hash.in_(hashes.values())))
-            )
-            # A subject may have been erased while the chunk ran.
-            kept = [
-                item
-                for item in finished
-                if item.result.position in keys and all(hashes[name] in present for name in item.enrolled)
-            ]
-            connection.execute(update(job_items).where(_within(chunk)).values(done=True, sealed=None))
-            if rows := [{"key": keys[item.result.position], "sealed": sealer.result(item.result)} for item in kept]:
-                connection.execute(update(job_items).where(job_items.c.id == bindparam("key")), rows)
-            add_mentions(
-                connection, [(keys[item.result.position], hashes[name]) for item in kept for name in item.enrolled]
-            )
-            write_events(connection, self._vault, [_event(job, item.result) for item in finished])
-
+            kept = self._store_results(connection, job, chunk, finished)
             rejected = sum(item.result.error is not None for item in kept)
             done = job.done + len(chunk.positions)
             connection.execute(
@@ -114,6 +97,29 @@ class ChunkQueue:
                 finish_job(connection, job.id, JobState.DONE)
         if chunk.blob:
             self._shelf.sweep([chunk.blob])
+
+    def _store_results(
+        self, connection: Connection, job: Job, chunk: Chunk, finished: Sequence[Finished]
+    ) -> list[Finished]:
+        """Gives those that were stored. The others are blanked."""
+        sealer = Sealer(self._vault, job.id)
+        wanted = select(job_items.c.position, job_items.c.id).where(_within(chunk), job_items.c.sealed.is_not(None))
+        keys = {row.position: row.id for row in connection.execute(wanted)}
+        hashes = {name: self._vault.name_hash(job.gallery, name) for item in finished for name in item.enrolled}
+        present = set(connection.scalars(select(subjects.c.name_hash).where(subjects.c.name_hash.in_(hashes.values()))))
+        # A subject may have been erased while the chunk ran.
+        kept = [
+            item
+            for item in finished
+            if item.result.position in keys and all(hashes[name] in present for name in item.enrolled)
+        ]
+        connection.execute(update(job_items).where(_within(chunk)).values(done=True, sealed=None))
+        if rows := [{"key": keys[item.result.position], "sealed": sealer.result(item.result)} for item in kept]:
+            connection.execute(update(job_items).where(job_items.c.id == bindparam("key")), rows)
+        add_mentions(
+            connection, [(keys[item.result.position], hashes[name]) for item in kept for name in item.enrolled]
+        )
+        return kept
 
 
 def _within(chunk: Chunk) -> ColumnElement[bool]:

@@ -3,7 +3,7 @@
 import sqlite3
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -26,13 +26,21 @@ def paged(wanted: Select[Any], key: Column[int], after: int, limit: int) -> Sele
 class Database(ABC):
     def __init__(self, engine: Engine, name: str) -> None:
         self._engine = engine
+        self._autocommitting = engine.execution_options(isolation_level="AUTOCOMMIT")
         self.name = name
 
-    @contextmanager
-    def transaction(self) -> Iterator[Connection]:
+    def transaction(self) -> AbstractContextManager[Connection]:
         """Each statement sees what was committed before it. A transaction that writes starts with its lock."""
+        return self._connection(self._engine)
+
+    def statements(self) -> AbstractContextManager[Connection]:
+        """Each commits by itself, which saves the two round trips of a transaction."""
+        return self._connection(self._autocommitting)
+
+    @contextmanager
+    def _connection(self, engine: Engine) -> Iterator[Connection]:
         try:
-            with self._engine.begin() as connection:
+            with engine.begin() as connection:
                 yield connection
         except DBAPIError as error:
             raise StoreError(f"{self.name}: {error.orig}") from error

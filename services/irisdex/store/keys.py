@@ -48,7 +48,7 @@ class Keys:
             return True
 
     def find(self, secret: str) -> ApiKey | None:
-        with self._database.transaction() as connection:
+        with self._database.statements() as connection:
             row = connection.execute(_BY_SECRET, {"hash": self._hash(secret)}).first()
         return _key(row) if row else None
 

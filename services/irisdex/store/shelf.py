@@ -53,7 +53,7 @@ class Shelf:
             connection.execute(insert(loose_blobs), [{"name": name} for name in names])
 
     def sweep(self, among: Collection[str] | None = None) -> None:
-        listed = select(loose_blobs.c.name).limit(_SWEPT_AT_ONCE)
+        listed = select(loose_blobs.c.name).limit(_SWEPT_AT_ONCE).with_for_update(skip_locked=True)
         if among is not None:
             listed = listed.where(loose_blobs.c.name.in_(among))
         while True:

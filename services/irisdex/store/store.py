@@ -59,7 +59,7 @@ class Store:
         self._shelf.sweep()
 
     def gallery(self, name: str | int) -> GalleryRecord:
-        with self._database.transaction() as connection:
+        with self._database.statements() as connection:
             return galleries.find_gallery(connection, name)
 
     def galleries(self, after: int, limit: int, names: Collection[str] | None) -> Page[GalleryInfo]:
@@ -93,7 +93,7 @@ class Store:
 
     @contextmanager
     def subjects(self, gallery: GalleryRecord) -> Iterator[Subjects]:
-        with self._database.transaction() as connection:
+        with self._database.statements() as connection:
             yield Subjects(connection, self._vault, gallery)
 
     @contextmanager

@@ -1,6 +1,7 @@
 """What a store's location opens."""
 
 import os
+import re
 
 from irisdex.core.backend import Backend
 from irisdex.core.errors import InvalidArgument
@@ -17,6 +18,8 @@ def open_backend(location: str | os.PathLike[str], api_key: str | None = None) -
         from irisdex.client.backend import RestBackend
 
         return RestBackend(str(location), api_key or os.environ.get("IRISDEX_API_KEY", ""))
+    if re.fullmatch(r"[\w.-]{2,}:\d+/?", os.fspath(location)) and not os.path.lexists(location):
+        raise InvalidArgument(f"{location} looks like a server: start its URL with https:// or http://")
     from irisdex.wiring.embedded import open_embedded
 
     return open_embedded(location)[0]

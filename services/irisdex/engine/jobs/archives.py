@@ -113,5 +113,5 @@ def _readable() -> Iterator[None]:
     try:
         yield
     except _DAMAGE as error:
-        cause = str(error).splitlines()[0] if str(error) else type(error).__name__
+        cause = str(error).splitlines()[0].rstrip(":") if str(error) else type(error).__name__
         raise InvalidArchive(f"not a ZIP or TAR archive that can be read ({cause:.200})") from error

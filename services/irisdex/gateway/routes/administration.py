@@ -5,6 +5,7 @@ from fastapi import APIRouter, Path
 from pydantic import Field
 
 from irisdex.core.access import DEFAULT_PER_MINUTE, ApiKey, AuditEntry, NewKey, Scope
+from irisdex.core.names import ID_PATTERN
 from irisdex.core.records import Page
 from irisdex.gateway.call import PAGE, Admin, After, Limit
 from irisdex.gateway.forms import Strict
@@ -17,7 +18,7 @@ class KeyFields(Strict):
     scopes: list[Scope] = Field(min_length=1)
     galleries: list[str] = Field([], max_length=1000, description='Names, or "*" for all.', examples=[["default"]])
     per_minute: int | None = Field(
-        None, description=f"Requests. Default: {DEFAULT_PER_MINUTE}, and no limit for an admin key."
+        None, strict=True, description=f"Requests. Default: {DEFAULT_PER_MINUTE}, and no limit for an admin key."
     )
 
 
@@ -39,7 +40,7 @@ def list_keys(call: Admin, after: After = 0, limit: Limit = PAGE) -> Page[ApiKey
 
 
 @router.delete("/keys/{id}")
-def revoke_key(call: Admin, id: Annotated[str, Path(pattern="^[0-9a-zA-Z-]{1,64}$")]) -> ApiKey:
+def revoke_key(call: Admin, id: Annotated[str, Path(pattern=ID_PATTERN)]) -> ApiKey:
     """It stops working at once, on every gateway."""
     return call.engine.administration.revoke_key(id)
 

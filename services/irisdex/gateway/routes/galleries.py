@@ -1,7 +1,7 @@
 from typing import Annotated, Literal
 
 from fastapi import APIRouter
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from irisdex.core.access import Scope
 from irisdex.core.names import GALLERY_PATTERN
@@ -16,6 +16,8 @@ Lister = Annotated[Call, allowed(Scope.LIST)]
 
 class PolicyFields(Strict):
     """What is left out stays as it is."""
+
+    model_config = ConfigDict(strict=True)
 
     fmr: Rate = None
     fpir: Rate = None

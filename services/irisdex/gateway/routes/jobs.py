@@ -10,6 +10,7 @@ from pydantic import Field
 from irisdex.core.access import Scope
 from irisdex.core.errors import DuplicateEye, Forbidden, InvalidArgument
 from irisdex.core.jobs import Fault, Job, JobKind, JobOrder, JobResult
+from irisdex.core.names import ID_PATTERN
 from irisdex.core.records import Page
 from irisdex.gateway.call import PAGE, After, Call, GalleryName, Limit, allowed
 from irisdex.gateway.forms import IdempotencyKey, Rate, TermsFields, attempt
@@ -40,7 +41,7 @@ class JobForm(TermsFields):
         raise InvalidArgument("send an archive or a prefix, and not both")
 
 
-def _own_job(call: Analyst, id: Annotated[str, Path(pattern="^[0-9a-zA-Z-]{1,64}$")]) -> Job:
+def _own_job(call: Analyst, id: Annotated[str, Path(pattern=ID_PATTERN)]) -> Job:
     job = call.engine.jobs.job(id)
     if not (job.key == call.key.id or call.key.may(Scope.ADMIN)):
         raise Forbidden("a job is open only to the key that submitted it, and to admin keys")
