@@ -289,7 +289,8 @@ def test_job_results_respect_the_key_and_stay_text(http, at, gallery, key_with):
 def test_schemathesis_finds_no_server_error(site, http, tmp_path):
     """With an admin key of its own, since it revokes the keys that it finds."""
     key = http.post("/v1/keys", json={"name": "fuzzer", "scopes": ["admin"]}).json()["key"]
-    checks = "not_a_server_error,status_code_conformance,content_type_conformance,unsupported_method,response_schema_conformance"
+    conformance = [f"{part}_conformance" for part in ("status_code", "content_type", "response_schema")]
+    checks = ",".join(["not_a_server_error", "unsupported_method", *conformance])
     command = [
         Path(sys.executable).with_name("schemathesis"),
         "run",
