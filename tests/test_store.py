@@ -64,12 +64,6 @@ def test_nothing_about_a_person_is_in_the_clear(folder):
     assert not (folder / "irisdex.sqlite").stat().st_mode & 0o077
 
 
-def test_the_original_image_can_be_read_back(folder):
-    with irisdex.open(folder) as gallery:
-        gallery.enroll("ada", jpeg(0))
-        assert gallery._backend._store._shelf.read(images(folder)[0].name) == jpeg(0)
-
-
 def test_erasure_leaves_not_even_ciphertext(folder):
     with irisdex.open(folder) as gallery, irisdex.open(folder) as other:
         gallery.enroll("ada", left=jpeg(0), right=jpeg(1))
@@ -84,10 +78,11 @@ def test_erasure_leaves_not_even_ciphertext(folder):
     assert sql(folder, "SELECT lower(hex(name_hash)) FROM tombstones") == [(receipt.tombstone,)]
 
 
-def test_a_refused_enrolment_leaves_no_image(folder):
+def test_a_batch_keeps_the_originals_that_it_took_and_no_others(folder):
     with irisdex.open(folder) as gallery:
-        gallery.enroll_many([("ada", jpeg(0)), ("eve", jpeg(0, 1)), ("ada", jpeg(0))])
-    assert len(images(folder)) == 1
+        gallery.enroll_many([("ada", jpeg(0)), ("eve", jpeg(0, 1)), ("ada", jpeg(0)), ("ben", jpeg(1))])
+        kept = [gallery._backend._store._shelf.read(blob) for (blob,) in sql(folder, "SELECT blob FROM samples")]
+    assert (kept, len(images(folder))) == ([jpeg(0), jpeg(1)], 2)
 
 
 def test_a_new_store_makes_a_private_key_and_says_so_once(folder, own_home, caplog):

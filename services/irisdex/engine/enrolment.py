@@ -1,25 +1,17 @@
-"""Enrol if unique: search first, then under the gallery's lock search only what has arrived since."""
+"""Enrolment: extraction on every core, then transactions of many applicants."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-
-import numpy as np
+from dataclasses import dataclass
+from itertools import islice
 
 from irisdex.core.backend import Applicant, outcome_of
 from irisdex.core.capture import Capture
-from irisdex.core.errors import (
-    DuplicateEye,
-    IrisdexError,
-    UnusableCapture,
-)
+from irisdex.core.errors import IrisdexError, UnusableCapture
 from irisdex.core.records import GalleryRecord
 from irisdex.core.results import Decision, Enrolment
-from irisdex.core.stages import Hit, Ingest, Matcher, Search
-from irisdex.core.template import Template
+from irisdex.core.stages import Ingest, Matcher
 from irisdex.engine.admission import admit
-from irisdex.engine.deciding import CANDIDATES
-from irisdex.engine.searching import whole_gallery
-from irisdex.matching.similarity import similarity
+from irisdex.engine.duplicates import DuplicateCheck
 from irisdex.parallel import in_parallel
 from irisdex.store.store import Store
 
@@ -75,56 +67,18 @@ def _batches(items: Iterable[_Ready | Outcome]) -> Iterator[list[_Ready | Outcom
 
 def _commit(store: Store, matcher: Matcher, seen: GalleryRecord, batch: Sequence[_Ready]) -> list[Outcome]:
     checked = [capture for ready in batch if not ready.applicant.allow_duplicate for capture in ready.captures]
-    probes = [probe for capture in checked for probe in _both_ways(capture)]
-    search = whole_gallery(seen, probes, CANDIDATES)
-    hits = matcher.search(search).hits if probes else []
-    templates = [capture.template for ready in batch for capture in ready.captures]
-    within_batch = similarity(probes, templates)
-
+    duplicates = DuplicateCheck(matcher, seen, checked)
     with store.enrolling(seen, [file.data for ready in batch for _, file in ready.applicant.images]) as (writer, blobs):
-        if probes and writer.gallery.revision > seen.revision + 1:
-            hits = _with_arrivals(hits, matcher, replace(search, since=seen.revision))
-        # Each image is compared twice, as it is and mirrored. A small gallery is still held to its 1:1 rate.
-        comparisons = 2 * (writer.gallery.samples + len(templates))
-        threshold = seen.calibration.threshold(min(seen.policy.fpir / comparisons, seen.policy.fmr))
-        names = writer.names({hit.subject for found in hits for hit in found if hit.score > threshold})
-        owners: dict[int, str] = {}
-        outcomes: list[Outcome] = []
-        row = column = 0
-        for ready in batch:
-            subject, count = ready.applicant.subject, len(ready.captures)
-            rows = range(row, row := row + (0 if ready.applicant.allow_duplicate else 2 * count))
-            columns = range(column, column := column + count)
-            rivals = [(hit.score, names[hit.subject]) for r in rows for hit in hits[r] if hit.subject in names]
-            rivals += [
-                (within_batch[r, c], owners[c])
-                for r in rows
-                for c in np.flatnonzero(within_batch[r] > threshold).tolist()
-                if c in owners
-            ]
-            try:
-                if others := [rival for rival in rivals if rival[0] > threshold and rival[1] != subject]:
-                    raise DuplicateEye(max(others)[1])
-                outcomes.append(
-                    admit(
-                        writer,
-                        ready.applicant,
-                        templates[columns.start : columns.stop],
-                        blobs[columns.start : columns.stop],
-                    )
-                )
-                owners |= dict.fromkeys(columns, subject)
-            except IrisdexError as refusal:
-                if refusal.ends_batch:
-                    raise
-                outcomes.append(refusal.with_traceback(None))
-    return outcomes
+        duplicates.catch_up(writer)
+        unused = iter(blobs)
 
+        def write(ready: _Ready) -> Enrolment:
+            applicant, templates = ready.applicant, [capture.template for capture in ready.captures]
+            own_blobs = list(islice(unused, len(templates)))
+            if not applicant.allow_duplicate:
+                duplicates.check(applicant.subject, ready.captures)
+            enrolment = admit(writer, applicant, templates, own_blobs)
+            duplicates.add(applicant.subject, templates)
+            return enrolment
 
-def _both_ways(capture: Capture) -> tuple[Template, Template]:
-    assert capture.mirror
-    return capture.template, capture.mirror
-
-
-def _with_arrivals(hits: list[list[Hit]], matcher: Matcher, search: Search) -> list[list[Hit]]:
-    return [earlier + later for earlier, later in zip(hits, matcher.search(search).hits, strict=True)]
+        return list(map(outcome_of(write), batch))
