@@ -233,8 +233,8 @@ def test_a_gallery_can_require_consent_and_expiry(gallery, backend):
 def test_an_expired_subject_is_not_recognised_and_then_purged(gallery, backend):
     gallery.enroll("ada", jpeg(0))
     gallery.enroll("ben", jpeg(1), expires="2999-01-01")
-    gallery.update("ada", expires=datetime.now(UTC) + timedelta(seconds=1))
-    time.sleep(1)
+    gallery.update("ada", expires=datetime.now(UTC) + timedelta(seconds=2))
+    time.sleep(2)
     assert gallery.identify(jpeg(0, 1)).decision == "no_match"
     with pytest.raises(irisdex.SubjectNotFound):
         gallery.verify("ada", jpeg(0, 1))

@@ -286,20 +286,13 @@ def test_job_results_respect_the_key_and_stay_text(http, at, gallery, key_with):
         assert problem(submit(kind, key_with("jobs", "enroll"))) == (403, "forbidden")
 
 
-def test_schemathesis_finds_no_server_error(site, http, tmp_path):
-    """With an admin key of its own, since it revokes the keys that it finds."""
-    key = http.post("/v1/keys", json={"name": "fuzzer", "scopes": ["admin"]}).json()["key"]
+@pytest.mark.parametrize("selection", ["--exclude-operation-id", "--include-operation-id"])
+def test_schemathesis_finds_no_server_error(site, tmp_path, selection):
+    """Revocation is fuzzed by itself, so that it cannot find the id of the key that the tests use."""
     conformance = [f"{part}_conformance" for part in ("status_code", "content_type", "response_schema")]
     checks = ",".join(["not_a_server_error", "unsupported_method", *conformance])
-    command = [
-        Path(sys.executable).with_name("schemathesis"),
-        "run",
-        f"{site.location}/openapi.json",
-        "--checks",
-        checks,
-    ]
-    options = ["--max-examples=15", "--seed=1", "--phases=examples,coverage,fuzzing", "--generation-database=none"]
-    done = subprocess.run(
-        [*command, *options, "-H", f"Authorization: Bearer {key}"], cwd=tmp_path, capture_output=True, text=True
-    )
+    command = [Path(sys.executable).with_name("schemathesis"), "run", f"{site.location}/openapi.json"]
+    command += ["--checks", checks, selection, "revoke_key", "-H", f"Authorization: Bearer {site.key}"]
+    command += ["--max-examples=25", "--seed=1", "--phases=examples,coverage,fuzzing", "--generation-database=none"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout[-6000:]
