@@ -95,6 +95,8 @@ def test_bad_requests_get_problem_documents(http, at, gallery):
     ]:
         assert problem(response) == expected, response.request
     assert problem(http.patch(at, json={"max_failures": True})) == (422, "invalid_argument")
+    assert "Content-Type: application/json" in http.patch(at, content=b"{}").json()["detail"]
+    assert "must be a file" in http.post(f"{at}/identify", files={"image": (None, "a.jpg")}).json()["detail"]
     assert http.put(at).headers["allow"] == "GET, PATCH, DELETE"
 
 

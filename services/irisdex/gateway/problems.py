@@ -52,9 +52,7 @@ class ProblemResponse(JSONResponse):
 
 def problem_for(error: Exception, retry_after: int = 1) -> ProblemResponse:
     if isinstance(error, RequestValidationError):
-        # Not the value itself, which may be an image.
-        faults = (f"{'.'.join(map(str, fault['loc'][1:])) or 'the body'}: {fault['msg']}" for fault in error.errors())
-        error = InvalidArgument("; ".join(faults))
+        error = InvalidArgument("; ".join(map(_in_words, error.errors())))
     elif isinstance(error, HTTPException):
         if code := _ROUTING_CODES.get(error.status_code):
             return ProblemResponse(error.status_code, code, error.detail, error.headers)
@@ -73,6 +71,16 @@ def problem_for(error: Exception, retry_after: int = 1) -> ProblemResponse:
         log.warning("%s", error)  # It names hosts, which are no business of the caller's.
         detail = "a service is down or overloaded, and nothing was decided; try again"
     return ProblemResponse(error.status, error.code, detail, headers, **error.details)
+
+
+def _in_words(fault: Mapping[str, Any]) -> str:
+    """Without the value itself, which may be an image."""
+    field = ".".join(map(str, fault["loc"][1:]))
+    if not field:
+        return "the body must be a JSON object, sent with Content-Type: application/json"
+    if "UploadFile" in fault["msg"]:
+        return f"{field}: must be a file, in a multipart field that has a filename"
+    return f"{field}: {fault['msg']}"
 
 
 def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
