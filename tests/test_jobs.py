@@ -131,6 +131,7 @@ def bomb():
         (lambda: zipped({"readme.txt": "hello"}), "invalid_manifest"),
         (lambda: zipped({"a.csv": "path,subject\n1.jpg,a", "b.csv": "path,subject\n1.jpg,b"}), "invalid_manifest"),
         (bomb, "too_large"),
+        (lambda: zipped({f"{number}{'x' * 65000}": b"" for number in range(1500)}), "too_large"),
         (lambda: zipped({"manifest.csv": "path,subject\n" + "1.jpg,a\n" * 200_001}), "too_large"),
     ],
 )

@@ -8,13 +8,14 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import PurePosixPath, PureWindowsPath
-from typing import IO
+from typing import IO, Any, cast
 
 from irisdex.core.errors import InvalidArchive, TooLarge
 from irisdex.core.limits import MAX_ARCHIVE_BYTES, MAX_JOB_INPUTS, MAX_UNPACKED_BYTES
 
 _MOST_MEMBERS = 3 * MAX_JOB_INPUTS
 """Room for folders, and for the shadow of each file that macOS adds."""
+_MOST_DIRECTORY_BYTES = 160 * _MOST_MEMBERS
 _MOST_RATIO = 200
 _ALWAYS_ALLOWED = 256 * 2**20
 _PLAIN = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
@@ -45,7 +46,7 @@ class Archive:
         file.seek(0)
         with _readable():
             if is_zip:
-                self._zip = zipfile.ZipFile(file)
+                self._zip = zipfile.ZipFile(cast(IO[bytes], _BoundedReads(file)))
                 for entry in self._zip.infolist():
                     if entry.compress_type not in _PLAIN:  # The other methods unpack with no bound on memory.
                         raise InvalidArchive(f"{entry.filename!r} is compressed by a method other than deflate")
@@ -89,6 +90,21 @@ class Archive:
             raise InvalidArchive(f"the archive has a link or a device, where only files are allowed: {name!r:.200}")
         if self._members.setdefault(str(path), member) is not member:
             raise InvalidArchive(f"the archive has two files named {name!r:.200}")
+
+
+class _BoundedReads:
+    """zipfile reads the directory in one piece, and parses all of it before its entries can be counted."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+
+    def read(self, size: int = -1) -> bytes:
+        if size > _MOST_DIRECTORY_BYTES:
+            raise TooLarge(f"the archive lists more files than the limit of {MAX_JOB_INPUTS:,} images allows")
+        return self._file.read(size)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._file, name)
 
 
 class _BoundedHeader(tarfile.TarInfo):
