@@ -5,10 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 
 from irisdex.cli.session import Session
+from irisdex.core.backend import Outcome
 from irisdex.core.errors import IrisdexError
 from irisdex.core.results import Decision, Enrolment, Result
-
-Outcome = Result | Enrolment | IrisdexError
 
 
 def print_outcomes(session: Session, inputs: Sequence[str], outcomes: Iterable[Outcome]) -> None:

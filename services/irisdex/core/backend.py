@@ -17,6 +17,9 @@ from irisdex.core.terms import Terms
 T = TypeVar("T")
 R = TypeVar("R")
 
+Outcome = Result | Enrolment | IrisdexError
+"""Of one input of a batch."""
+
 Probe = Sequence[ImageFile | Template]
 """The captures of one person: one eye, or both."""
 

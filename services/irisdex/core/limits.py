@@ -13,3 +13,5 @@ MAX_ARCHIVE_BYTES = 2**30
 MAX_UNPACKED_BYTES = 8 * 2**30
 MAX_JOB_INPUTS = 200_000
 MAX_PAGE = 1000
+MOST_FAILURES = 1_000_000
+"""The highest that a gallery's `max_failures` can be."""

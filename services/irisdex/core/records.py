@@ -7,6 +7,7 @@ from typing import Generic, TypeVar
 
 from irisdex.core.calibration import DEFAULT_FMR, DEFAULT_FPIR, Calibration, check_rate
 from irisdex.core.errors import InvalidArgument
+from irisdex.core.limits import MOST_FAILURES
 from irisdex.core.sides import Side
 
 T = TypeVar("T")
@@ -38,8 +39,8 @@ class PolicyChange:
         policy = replace(policy, **{name: value for name, value in asdict(self).items() if value is not None})
         check_rate("fmr", policy.fmr)
         check_rate("fpir", policy.fpir)
-        if not 1 <= policy.max_failures <= 10**6:
-            raise InvalidArgument("max_failures is from 1 to 1,000,000")
+        if not 1 <= policy.max_failures <= MOST_FAILURES:
+            raise InvalidArgument(f"max_failures is from 1 to {MOST_FAILURES:,}")
         return policy
 
 

@@ -49,7 +49,7 @@ def _from_path(name: str) -> ImageFile:
     try:
         with Path(name).open("rb") as file:
             size = os.fstat(file.fileno()).st_size
-            _check_bytes(name, size)
+            check_bytes(name, size)
             # A pipe reports no size.
             return _within_limit(ImageFile(name, file.read(size or MAX_IMAGE_BYTES + 1)))
     except (OSError, ValueError) as error:
@@ -57,11 +57,11 @@ def _from_path(name: str) -> ImageFile:
 
 
 def _within_limit(file: ImageFile) -> ImageFile:
-    _check_bytes(file.name, len(file.data))
+    check_bytes(file.name, len(file.data))
     return file
 
 
-def _check_bytes(name: str, size: int) -> None:
+def check_bytes(name: str, size: int) -> None:
     if size > MAX_IMAGE_BYTES:
         raise ImageTooLarge(f"{name}: the file is past the limit of {MAX_IMAGE_BYTES // 2**20} MB")
 

@@ -36,6 +36,9 @@ class Vault:
     def name_hash(self, gallery: str, subject: str) -> bytes:
         return self.digest(subject.encode(), f"name in {gallery}")
 
+    def seal_name(self, name: str, name_hash: bytes) -> bytes:
+        return self.seal(name.encode(), f"name {name_hash.hex()}")
+
     def name(self, sealed: bytes, name_hash: bytes) -> str:
         return self.unseal(sealed, f"name {name_hash.hex()}").decode()
 

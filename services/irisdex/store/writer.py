@@ -38,7 +38,7 @@ class SubjectWriter(Subjects):
 
     def add_subject(self, name: str) -> int:
         name_hash = self.name_hash(name)
-        sealed = self._vault.seal(name.encode(), f"name {name_hash.hex()}")
+        sealed = self._vault.seal_name(name, name_hash)
         self._new_subjects += 1
         return self._insert(subjects, gallery_id=self.gallery.key, name_hash=name_hash, sealed_name=sealed)
 

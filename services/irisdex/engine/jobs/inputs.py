@@ -12,6 +12,7 @@ from irisdex.core.jobs import Fault
 from irisdex.core.limits import MAX_IMAGE_BYTES, MAX_JOB_INPUTS, MAX_UNPACKED_BYTES
 from irisdex.core.names import one_line, subject_id
 from irisdex.engine.jobs.archives import Archive
+from irisdex.ingest.sources import check_bytes
 from irisdex.manifest import IMAGE_SUFFIXES, SIDES, Entry, folder_entry, is_clutter, manifest_entries, some
 from irisdex.store.blobs import Inbox
 from irisdex.store.job_items import JobInput
@@ -32,9 +33,10 @@ def from_archive(file: IO[bytes], labelled: bool) -> Iterator[JobInput]:
         image = archive.read(name, MAX_IMAGE_BYTES + 1)
         if (unpacked := unpacked + len(image)) > MAX_UNPACKED_BYTES:  # A manifest may name one file many times.
             raise TooLarge(f"the job's images are past the limit of {MAX_UNPACKED_BYTES // 2**30} GB")
-        if len(image) > MAX_IMAGE_BYTES:
-            message = f"{item.input}: the file is past the limit of {MAX_IMAGE_BYTES // 2**20} MB"
-            yield replace(item, fault=Fault(ImageTooLarge.code, message))
+        try:
+            check_bytes(item.input, len(image))
+        except ImageTooLarge as error:
+            yield replace(item, fault=Fault(error.code, str(error)))
         else:
             yield replace(item, image=image)
 
@@ -77,9 +79,8 @@ def _listed(names: Sequence[str], read: Callable[[str, int], bytes], labelled: b
 
 def _manifest(files: set[str]) -> str | None:
     """The CSV file that is nearest to the top, unless an image is nearer."""
-    depth = min(
-        (name.count("/") for name in files if Path(name).suffix.lower() in IMAGE_SUFFIXES | {".csv"}), default=0
-    )
+    suffixes = IMAGE_SUFFIXES | {".csv"}
+    depth = min((name.count("/") for name in files if Path(name).suffix.lower() in suffixes), default=0)
     tables = sorted(name for name in files if name.lower().endswith(".csv") and name.count("/") == depth)
     named = [name for name in tables if Path(name).name.lower() == "manifest.csv"] or tables
     if len(named) > 1:

@@ -4,13 +4,13 @@ import logging
 from collections.abc import Iterable, Mapping
 from datetime import timedelta
 
-from irisdex.core.backend import Applicant, Backend, Probe, outcome_of
+from irisdex.core.backend import Applicant, Backend, Outcome, Probe, outcome_of
 from irisdex.core.capture import ImageFile
 from irisdex.core.context import serving
 from irisdex.core.errors import DuplicateEye, GalleryNotFound, IrisdexError, JobNotFound, Unavailable, rebuild_error
 from irisdex.core.jobs import Fault, Job, JobKind, JobOrder, JobResult
 from irisdex.core.limits import MAX_IMAGE_BYTES
-from irisdex.core.results import Enrolment, Result
+from irisdex.core.results import Enrolment
 from irisdex.core.sides import Side
 from irisdex.ingest.sources import read_image
 from irisdex.store.blobs import Inbox
@@ -23,8 +23,6 @@ log = logging.getLogger(__name__)
 LEASE = timedelta(seconds=12)
 _RETRY_AFTER = timedelta(seconds=3)
 _MOST_ATTEMPTS = 5
-
-Outcome = Result | Enrolment | IrisdexError
 
 
 class JobRunner:

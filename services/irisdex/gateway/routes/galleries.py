@@ -4,6 +4,7 @@ from fastapi import APIRouter
 from pydantic import ConfigDict, Field
 
 from irisdex.core.access import Scope
+from irisdex.core.limits import MOST_FAILURES
 from irisdex.core.names import GALLERY_PATTERN
 from irisdex.core.records import GalleryInfo, Page, PolicyChange
 from irisdex.gateway.call import PAGE, Admin, After, Call, GalleryName, Limit, allowed
@@ -23,7 +24,7 @@ class PolicyFields(Strict):
     fpir: Rate = None
     require_consent: bool | None = None
     require_expiry: bool | None = None
-    max_failures: int | None = Field(None, ge=1, le=10**6)
+    max_failures: int | None = Field(None, ge=1, le=MOST_FAILURES)
 
     def change(self) -> PolicyChange:
         return PolicyChange(**self.model_dump(include=set(PolicyFields.model_fields)))
