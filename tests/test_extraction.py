@@ -105,7 +105,7 @@ def test_boundaries_are_found_closely():
     errors = []
     for seed in range(8):
         eye = render_eye(seed, Shot.typical(seed))
-        found, truth = MomentLocalizer().localize(segmenter.segment(Frame(eye.pixels))), eye.boundaries
+        found, truth = MomentLocalizer().localize(segmenter.segment(Frame(eye.pixels))[0]), eye.boundaries
         pairs = ((found.pupil, truth.pupil), (found.iris, truth.iris))
         errors.append([(a.distance_to(b), abs(a.radius - b.radius)) for a, b in pairs])
     assert (np.mean(errors, 0) < [[0.6, 0.8], [2.0, 1.5]]).all()

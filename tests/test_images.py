@@ -3,6 +3,7 @@ import struct
 import zlib
 
 import numpy as np
+import pillow_heif
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -28,6 +29,15 @@ def frame(source):
 )
 def test_lossless_formats_give_the_same_frame(format, options):
     np.testing.assert_array_equal(frame(encoded(GREY, format, **options)), GREY)
+
+
+@pytest.mark.parametrize("format", ["HEIF", "AVIF"])
+def test_a_phone_format_is_read_upright(format):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    pillow_heif.register_heif_opener()
+    stored = Image.fromarray(GREY).convert("RGB").transpose(Image.Transpose.ROTATE_90)
+    assert np.abs(frame(encoded(stored, format, quality=90, exif=exif.tobytes())).astype(int) - GREY).mean() < 2
 
 
 @pytest.mark.parametrize("mode", ["RGB", "RGBA", "LA", "P", "CMYK", "I", "F"])

@@ -19,15 +19,16 @@ pytestmark = over_rest
 
 # Each operation, and the scope that opens it.
 SCOPES = {
-    "admin": "create_gallery set_policy delete_gallery create_key list_keys revoke_key read_audit purge",
+    "admin": "create_gallery set_policy set_calibration reset_calibration delete_gallery "
+    " create_key list_keys revoke_key read_audit purge",
     "list": "list_galleries get_gallery list_subjects get_subject list_samples",
     "jobs": "submit_job list_jobs get_job job_results cancel_job delete_job",
     "compare": "compare quality",
     "enroll": "enroll",
     "update": "update_subject",
     "erase": "erase",
-    "identify": "identify",
-    "verify": "verify",
+    "identify": "identify create_challenge",
+    "verify": "verify create_challenge",
 }
 
 
@@ -57,7 +58,7 @@ def test_the_documented_calls(http, at):
         assert found.headers["x-request-id"] == "mine-1"
     assert http.post(f"{at}/identify?fpir=1e-7", files={"image": jpeg(0)}).json()["rate"]["value"] == 1e-7
     assert http.post("/v1/compare", files=[("image", jpeg(0)), ("image", jpeg(0, 1))]).json()["decision"] == "match"
-    assert 0.4 < http.post("/v1/quality", files={"image": jpeg(0)}).json()["usable_share"] < 1
+    assert 50 < http.post("/v1/quality", files={"image": jpeg(0)}).json()["score"] <= 100
     assert "eye open" in http.post("/v1/quality", files={"image": blink()}).json()["advice"][0]
     receipt = http.delete(f"{at}/subjects/ada")
     assert (receipt.status_code, receipt.json()["samples"]) == (200, 2)

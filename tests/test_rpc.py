@@ -6,15 +6,18 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import grpc
+import numpy as np
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
-from eyes import template
-from irisdex.core.capture import Capture, ImageFile
+from eyes import random_template
+from irisdex.core.capture import Capture, ImageFile, Purpose
 from irisdex.core.context import request_id, seconds_left, serving
 from irisdex.core.errors import Unavailable, UnusableCapture, error_kinds
+from irisdex.core.quality import Measures
 from irisdex.core.reasons import Reason
 from irisdex.core.recipe import RecipeKey
+from irisdex.core.sides import Side
 from irisdex.inference.repository import write_repository
 from irisdex.ingest.remote import IngestService, RemoteIngest
 from irisdex.recipes import find_recipe
@@ -28,6 +31,10 @@ from stack.programs import program
 
 ROOT = Path(__file__).parents[1]
 SECRET, FILE = "s" * 32, ImageFile("eye.jpg", b"x")
+CAPTURES = [
+    Capture(random_template(np.random.default_rng(0)), 70, (), Side.LEFT, 0.0, 0.4, Measures(*range(10)), b"png"),
+    Capture(None, reasons=(Reason.GLARE, Reason.BLURRED)),
+]
 
 
 def files(folder, pattern):
@@ -56,7 +63,7 @@ def test_triton_models_holds_the_shipped_recipe(tmp_path):
 
 @contextmanager
 def service(extract, check=lambda: None, threads=None):
-    stage = type("Stage", (), {"extract": lambda _, file, mirror: extract() or Capture(template(0))})()
+    stage = type("Stage", (), {"extract": lambda _, file, purpose: extract() or CAPTURES})()
     server = Server("127.0.0.1:0", Trust(SECRET), check, threads=threads)
     add_IngestServiceServicer_to_server(IngestService(lambda _: stage), server.grpc)
     with server:
@@ -71,7 +78,7 @@ def test_only_holders_of_the_secret_are_heard_or_believed():
     calls = []
     with service(lambda: calls.append(1)) as address:
         with pytest.raises(Unavailable):
-            client(address, secret="t" * 32).extract(FILE)
+            client(address, secret="t" * 32).extract(FILE, Purpose.PROBE)
         ours, theirs = Trust(SECRET), Trust("t" * 32)
         named = [("grpc.ssl_target_name_override", PEER_NAME), ("grpc.enable_http_proxy", 0)]
         for stranger in (
@@ -81,7 +88,7 @@ def test_only_holders_of_the_secret_are_heard_or_believed():
         ):
             with pytest.raises(grpc.RpcError):
                 IngestServiceStub(stranger).Extract(ExtractRequest(), timeout=5)
-        assert (client(address).extract(FILE), calls) == (Capture(template(0)), [1])
+        assert (client(address).extract(FILE, Purpose.PROBE), calls) == (CAPTURES, [1])
 
 
 def test_every_error_arrives_as_it_was_raised():
@@ -93,7 +100,7 @@ def test_every_error_arrives_as_it_was_raised():
     with service(fail) as address:
         for raised in errors:
             with pytest.raises(type(raised)) as arrived:
-                client(address).extract(FILE)
+                client(address).extract(FILE, Purpose.PROBE)
             assert (arrived.type, str(arrived.value), arrived.value.details) == (
                 type(raised),
                 str(raised),
@@ -101,17 +108,17 @@ def test_every_error_arrives_as_it_was_raised():
             )
         raised = KeyError("a bug")
         with pytest.raises(Unavailable):
-            client(address).extract(FILE)
+            client(address).extract(FILE, Purpose.PROBE)
 
 
 def test_the_request_id_and_the_deadline_travel():
     seen, stuck = [], threading.Event()
     with service(lambda: seen.append((request_id(), seconds_left()))) as address, serving("abc", 20):
-        client(address).extract(FILE)
+        client(address).extract(FILE, Purpose.PROBE)
     assert [(request, 0 < left <= 20.5) for request, left in seen] == [("abc", True)]
     with service(stuck.wait) as address:
         with serving("abc", 0.3), pytest.raises(Unavailable, match="DEADLINE_EXCEEDED"):
-            client(address).extract(FILE)
+            client(address).extract(FILE, Purpose.PROBE)
         stuck.set()
 
 
@@ -122,9 +129,9 @@ def test_a_full_service_sheds_load_to_another_replica():
         service(lambda: None) as free,
         ThreadPoolExecutor(12) as pool,
     ):
-        calls = [pool.submit(client(full).extract, FILE) for _ in range(12)]
+        calls = [pool.submit(client(full).extract, FILE, Purpose.PROBE) for _ in range(12)]
         eventually(lambda: sum(call.done() for call in calls) == 4)
-        assert client(full, free).extract(FILE) == Capture(template(0))
+        assert client(full, free).extract(FILE, Purpose.PROBE) == CAPTURES
         release.set()
     assert sorted("RESOURCE_EXHAUSTED" in str(call.exception()) for call in calls) == [False] * 8 + [True] * 4
 
@@ -132,10 +139,10 @@ def test_a_full_service_sheds_load_to_another_replica():
 def test_a_stopping_service_finishes_its_calls():
     entered, release = threading.Event(), threading.Event()
     with ThreadPoolExecutor() as pool, service(lambda: entered.set() or (release.wait() and None)) as address:
-        call = pool.submit(client(address).extract, FILE)
+        call = pool.submit(client(address).extract, FILE, Purpose.PROBE)
         entered.wait()
         threading.Timer(0.5, release.set).start()
-    assert call.result() == Capture(template(0))
+    assert call.result() == CAPTURES
 
 
 def test_health_follows_the_check():

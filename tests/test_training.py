@@ -5,20 +5,21 @@ from torch import nn
 
 import irisdex
 from eyes import encoded, random_template, save
-from irisdex.core.capture import Capture
 from irisdex.core.errors import InvalidArgument
+from irisdex.core.template import TWINS
+from irisdex.imaging import outward
 from irisdex.inference.onnx_runtime import OnnxSession
 from irisdex.manifest import Entry
 from irisdex.recipes import find_recipe
 from irisdex.rendering import Shot, render_eye
-from irisdex.training import loop
-from irisdex.training.calibration import calibrate
+from irisdex.training import lids, loop
 from irisdex.training.corpus import Photo, read_corpus
 from irisdex.training.encoder import CodeNet, soft_scores
 from irisdex.training.export import to_onnx
 from irisdex.training.labelling import model_labelled
+from irisdex.training.marks import marked_scene
 from irisdex.training.pipeline import Training
-from irisdex.training.scenes import marked_scene
+from irisdex.training.scenes import Scene
 from irisdex.training.segmenter import UNet
 
 
@@ -28,7 +29,7 @@ def small_eye(eye, shot):
 
 def photo(tmp_path, name, pixels, subject="ada", mask=None):
     mask = None if mask is None else save(tmp_path / f"{name}-mask.png", encoded(mask))
-    return Photo("camera", Entry(name, save(tmp_path / f"{name}.png", encoded(pixels)), subject), mask)
+    return Photo("camera", Entry(name, save(tmp_path / f"{name}.png", encoded(pixels)), subject, mask=mask))
 
 
 def test_training_optimises_the_score_that_matching_computes():
@@ -53,12 +54,15 @@ def test_a_resumed_run_ends_with_the_same_weights(tmp_path, monkeypatch):
         torch.manual_seed(0)
         model = nn.Sequential(nn.Conv2d(1, 2, 3), nn.BatchNorm2d(2))
 
-        def loss(rng, progress):
+        def loss(batch, progress):
             if progress >= stop_at:
                 raise KeyboardInterrupt
-            return (model(torch.from_numpy(rng.random((2, 1, 8, 8), np.float32))) - 1).abs().mean()
+            return (model(batch[0]) - 1).abs().mean()
 
-        loop.optimise(model, loss, steps=10, rate=0.1, seed=[0], checkpoint=tmp_path / name)
+        def draw(rng):
+            return [rng.random((2, 1, 8, 8), np.float32)]
+
+        loop.optimise(model, draw, loss, 0.1, loop.Run(10, 2, (0,), tmp_path / name))
         return model.state_dict()
 
     with pytest.raises(KeyboardInterrupt):
@@ -79,20 +83,33 @@ def test_a_label_is_kept_only_if_it_matches_its_mates(tmp_path):
     assert [labelled.entry.input for labelled, _ in kept] == ["0", "1", "2"]
 
 
-def test_calibration_on_few_pairs_holds_on_many(tmp_path):
-    rng = np.random.default_rng(0)
+def test_tied_weights_give_the_mirrored_code():
+    torch.manual_seed(0)
+    model, strips = CodeNet(), torch.randint(0, 256, (4, 2, 48, 384), dtype=torch.uint8)
+    with model.tied():
+        model.logits(strips)
+    codes, mirrored = model.eval()(strips), model(strips.flip(3))
+    assert 0.2 < codes.float().mean() < 0.8
+    assert (codes[:, list(TWINS)].flip(3) != mirrored).float().mean() < 1e-3
 
-    class RandomCodes:
-        def extract(self, file):
-            return Capture(random_template(np.random.default_rng(list(file.data))))
 
-    photos = [Photo("camera", Entry("", save(tmp_path / str(n), b"%d" % n), str(n)), None) for n in range(200)]
-    calibration = calibrate(photos, RandomCodes())
-    scores = irisdex.similarity(*([random_template(rng) for _ in range(1500)] for _ in range(2)))
-    assert calibration.measured_to > 1e-4
-    for rate in (1e-2, 1e-3, 1e-4, 1e-5):
-        assert (scores > calibration.threshold(rate)).mean() <= rate
-    assert (scores > calibration.threshold(1e-2)).mean() > 1e-3
+def test_a_mask_with_classes_gives_the_hidden_boundaries(tmp_path):
+    eye = render_eye(0, Shot(width=200, height=150, radius=52, openness=0.7, gaze=(25, 0)))
+    pupil, iris = (outward(each, eye.visible.shape) < 1 for each in (eye.boundaries.pupil, eye.boundaries.iris))
+    between_lids = np.abs(np.arange(150)[:, None] - 80) < 34
+    fitted = marked_scene(photo(tmp_path, "a", eye.pixels, mask=(1 + np.uint8(iris) + pupil) * between_lids))
+    np.testing.assert_allclose(fitted.boundaries.iris.stretch, eye.boundaries.iris.stretch, atol=1.5)
+    assert fitted.boundaries.pupil.distance_to(eye.boundaries.pupil) < 0.5
+
+
+@pytest.mark.parametrize("change", [lids.squinting, lids.dilated, lids.painted])
+def test_labels_follow_a_changed_eye(change):
+    eye = small_eye(0, 0)
+    marker = np.where(eye.visible > 127, np.uint8(255), np.uint8(0))
+    before = Scene(marker, eye.visible, eye.boundaries)
+    after = change(before, np.random.default_rng(3))
+    assert not np.array_equal(after.pixels, before.pixels)
+    assert ((after.pixels > 230) != (after.visible > 127)).sum() < 0.12 * (eye.visible > 127).sum()
 
 
 def test_the_pipeline_repeats_itself_and_keeps_runs_apart(tmp_path):
@@ -104,7 +121,7 @@ def test_the_pipeline_repeats_itself_and_keeps_runs_apart(tmp_path):
     photos, models = read_corpus(tmp_path), []
     for name in ("first", "second"):
         (work := tmp_path / name).mkdir()
-        training = Training(photos, work, seed=0, effort=3e-4)
+        training = Training(photos, work, seed=0, effort=1e-6)
         segmenter = training.segmenter(1)
         # Two steps teach nothing, so the encoder is given eyes that the shipped segmenter has found.
         save(work / "segmenter-2.onnx", find_recipe("default").models["segmenter"])

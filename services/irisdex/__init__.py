@@ -14,6 +14,7 @@ from irisdex.core.errors import (
 )
 from irisdex.core.results import Decision, Enrolment, Result
 from irisdex.core.template import Template
+from irisdex.library.captures import best_frame, iso_record, quality
 from irisdex.library.gallery import Gallery, open
 from irisdex.library.stateless import compare, extract, similarity
 
@@ -33,8 +34,11 @@ __all__ = [
     "Template",
     "Unavailable",
     "UnusableCapture",
+    "best_frame",
     "compare",
     "extract",
+    "iso_record",
     "open",
+    "quality",
     "similarity",
 ]

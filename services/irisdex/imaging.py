@@ -1,11 +1,11 @@
-"""The two pixel operations that several stages share."""
+"""The pixel operations that several stages share."""
 
 from typing import cast
 
 import cv2
 import numpy as np
 
-from irisdex.core.arrays import Bytes
+from irisdex.core.arrays import Bytes, Floats
 from irisdex.core.geometry import Ellipse, Window
 
 _SURE = 128
@@ -44,3 +44,12 @@ def blobs(likelihood: Bytes, most: int = 1) -> list[Ellipse]:
         shape *= mass / 255 / np.pi / np.sqrt(shape[0, 0] * shape[1, 1] - shape[0, 1] ** 2)
         found.append(Ellipse.from_spread(moments["m10"] / mass, moments["m01"] / mass, shape))
     return found
+
+
+def outward(ellipse: Ellipse, shape: tuple[int, ...]) -> Floats:
+    """For each pixel: 0 at the centre of the ellipse, and 1 on its outline."""
+    area = ellipse.radius**2
+    a, b, c = float(ellipse.yy / area), float(-ellipse.xy / area), float(ellipse.xx / area)
+    x = np.arange(shape[1], dtype=np.float32) - float(ellipse.x)
+    y = np.arange(shape[0], dtype=np.float32)[:, None] - float(ellipse.y)
+    return cast(Floats, cv2.magnitude(a * x + b * y, b * x + c * y))

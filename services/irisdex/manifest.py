@@ -3,15 +3,18 @@
 import csv
 import io
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from irisdex.core.errors import InvalidManifest
 from irisdex.core.sides import Side
 
 IMAGE_SUFFIXES = frozenset(
-    ".jpg .jpeg .jpe .jfif .png .bmp .tif .tiff .webp .gif .jp2 .j2k .pgm .ppm .pnm .heic .heif".split()  # noqa: SIM905
+    """
+    .jpg .jpeg .jpe .jfif .png .bmp .tif .tiff .webp .gif .jp2 .j2k .pgm .ppm .pnm .heic .heif .avif
+    .mp4 .m4v .mov .webm .mkv .avi .iso .iso2011 .iir .xml .der .bin .an2 .eft
+    """.split()  # noqa: SIM905
 )
 _SEPARATORS = ",;\t|"
 SIDES = {"": Side.UNKNOWN, "l": Side.LEFT, "r": Side.RIGHT} | {side.value: side for side in Side}
@@ -27,7 +30,8 @@ class Entry:
     side: Side = Side.UNKNOWN
     fault: str = ""
     """Why the row cannot be used. It is an error of that row alone, so that a batch goes on."""
-    columns: Mapping[str, str] = field(default_factory=dict)
+    mask: Path | None = None
+    """A picture of where the iris is visible, for training and evaluation."""
 
     @property
     def error(self) -> InvalidManifest | None:
@@ -111,7 +115,8 @@ def _table(manifest: Path, text: str, labelled: bool, exists: Callable[[Path], b
             fault = f"has the eye {eye!r}; write left, right or unknown"
         fault = fault and f"{manifest}: line {start + 1 + rows.line_num} {fault}"
         side = SIDES.get(eye.lower(), Side.UNKNOWN)
-        yield Entry(typed, _locate(manifest.parent, typed, exists), subject, side, fault, row)
+        mask = _locate(manifest.parent, row["mask"], exists) if row.get("mask") else None
+        yield Entry(typed, _locate(manifest.parent, typed, exists), subject, side, fault, mask)
 
 
 def _header(manifest: Path, lines: list[str]) -> tuple[int, str, list[str]]:

@@ -5,6 +5,7 @@ from dataclasses import asdict
 import click
 
 from irisdex.cli.session import Session, common_options, pass_session
+from irisdex.ingest.decoding import decode
 from irisdex.ingest.sources import read_image
 from irisdex.manifest import read_entries
 
@@ -53,4 +54,36 @@ def extract(session: Session, source: str | None, count: int) -> None:
         f"{timed.images} images, one core, mean time for each",
         f"  cv2.imdecode {timed.decode_ms:7.2f} ms",
         f"  irisdex      {timed.extract_ms:7.2f} ms  {timed.times_decoding:.1f} times decoding",
+    )
+
+
+@bench.command()
+@click.argument("image", required=False)
+@common_options
+@pass_session
+def captures(session: Session, image: str | None) -> None:
+    """12-megapixel photographs made from IMAGE or a rendered eye, and a video, each beside decoding it in full."""
+    from irisdex.bench.captures import time_captures
+
+    for timed in time_captures(None if image is None else decode(read_image(image)).pixels):
+        rate = f", {timed.frames_per_second:,.0f} frames a second" if timed.frames_per_second else ""
+        session.emit(
+            asdict(timed), f"{timed.input}: {timed.extract_ms:.0f} ms, {timed.times_decoding:.1f} times decoding{rate}"
+        )
+
+
+@bench.command()
+@click.option("--videos", type=click.IntRange(1), default=40, help="Rendered people. Each takes a few seconds.")
+@common_options
+@pass_session
+def liveness(session: Session, videos: int) -> None:
+    """How often rendered videos pass the liveness check: honest ones, stills, loops and replays."""
+    from irisdex.bench.liveness import pass_rates
+
+    rates = pass_rates(session.progress(range(videos), videos))
+    session.emit(
+        asdict(rates),
+        f"{rates.videos} honest videos: {rates.live:.1%} pass",
+        f"Against {rates.fresh_challenges} fresh challenges each: {rates.stills:.2%} of stills pass, "
+        f"{rates.loops:.2%} of loops and {rates.replays:.2%} of replays",
     )

@@ -2,19 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict
-from typing import TYPE_CHECKING
+from itertools import groupby
+from typing import TYPE_CHECKING, Any
 
 import click
 
-import irisdex
-from irisdex.cli.recognition import recipe_option
+from irisdex.cli.options import recipe_option
 from irisdex.cli.session import Session, common_options, pass_session
-from irisdex.core.backend import outcome_of
-from irisdex.core.errors import IrisdexError
-from irisdex.core.template import Template
-from irisdex.manifest import Entry, read_entries
-from irisdex.parallel import in_parallel
-from irisdex.wiring.stages import named_ingest
+from irisdex.wiring.stages import in_process, named_ingest, segmenter
 
 if TYPE_CHECKING:
     from irisdex.evaluation.report import Point, Report
@@ -30,28 +25,27 @@ _FAILURES_SHOWN = 10
 def evaluate(session: Session, manifest: str, recipe: str) -> None:
     """Measure error rates on all pairs of a manifest or a folder.
 
-    An image that gives no template counts as an error in each of its genuine pairs.
+    An image that gives no template counts as an error in each of its genuine pairs. If the manifest has a mask column,
+    the segmenter is measured against it, and subjects may be left out.
     """
-    from irisdex.evaluation import report, trials
+    from irisdex.evaluation import masks, report, sample
 
-    def extract(entry: Entry) -> Template:
-        return irisdex.extract(entry.path, recipe=recipe)
-
-    loaded, entries = named_ingest(recipe)[0], read_entries(manifest, labelled=True)
-    if faulty := next((entry.error for entry in entries if entry.error), None):
-        raise faulty  # Figures on what is left of a list would not be that list's.
-    images, rejects = [], []
-    for entry, outcome in zip(
-        entries, session.progress(in_parallel(outcome_of(extract), entries), len(entries)), strict=True
-    ):
-        if isinstance(outcome, IrisdexError):
-            rejects.append({"input": entry.input, "code": outcome.code, "message": str(outcome)})
-        images.append(trials.Labelled(entry.subject, entry.side, outcome if isinstance(outcome, Template) else None))
-    if not session.json or len(rejects) == len(entries):
-        for reject in rejects[:_FAILURES_SHOWN]:
-            session.note(f"no template from {reject['input']}: {reject['message']}")
-    figures = report.evaluate(images, loaded)
-    session.emit({"input": manifest, **asdict(figures), "rejects": rejects}, *_lines(figures))
+    (loaded, ingest), entries = named_ingest(recipe), sample.whole_manifest(manifest, labelled=False)
+    fields: dict[str, Any] = {"input": manifest, "recipe": loaded.id}
+    lines: list[str] = []
+    if any(entry.subject for entry in entries) or not any(entry.mask for entry in entries):
+        images, rejects = sample.labelled_templates(sample.whole_manifest(manifest), ingest, session.progress)
+        if not session.json or len(rejects) == len(entries):
+            for reject in rejects[:_FAILURES_SHOWN]:
+                session.note(f"no template from {reject.input}: {reject.message}")
+        figures = report.evaluate(images, loaded)
+        fields |= {**asdict(figures), "rejects": rejects}
+        lines += _lines(figures)
+    if marked := [entry for entry in entries if entry.mask]:
+        overlaps = masks.overlaps(segmenter(loaded.key, in_process(loaded)), marked)
+        fields["mask_iou"] = mean = sum(session.progress(overlaps, len(marked))) / len(marked)
+        lines += [*[""] * bool(lines), f"Mean IoU of the iris mask, on {len(marked):,} images: {mean:.3f}"]
+    session.emit(fields, *lines)
 
 
 def _lines(report: "Report") -> Iterator[str]:
@@ -61,22 +55,27 @@ def _lines(report: "Report") -> Iterator[str]:
     yield f"1:1, {report.genuine_pairs:,} genuine and {report.impostor_pairs:,} impostor pairs"
     yield f"  EER {_estimate(report.eer, report.eer_interval)}"
     yield from _table(report.fnmr_at_fmr, "FMR", "FNMR")
-    if search := report.identification:
-        yield ""
-        yield (
-            f"1:N, {search.enrolled_eyes:,} eyes enrolled, {search.mated_searches:,} searches by them and "
-            f"{search.stranger_searches:,} by strangers"
-        )
-        yield f"  Rank 1 {search.rank_1:.2%}"
-        yield from _table(search.fnir_at_fpir, "FPIR", "FNIR")
+    for shown, search in (("one eye", report.identification), ("both eyes", report.both_eyes)):
+        if search:
+            yield ""
+            yield (
+                f"1:N with {shown}, {search.enrolled_eyes:,} eyes enrolled, {search.mated_searches:,} searches by "
+                f"their owners and {search.stranger_searches:,} by strangers"
+            )
+            yield f"  Rank 1 {search.rank_1:.2%}"
+            yield from _table(search.fnir_at_fpir, "FPIR", "FNIR")
+    yield ""
+    yield "What a caller gets: strangers let in, and mates missed. * marks too few strangers to show the rate."
+    for setting, promises in groupby(report.promises, lambda promise: promise.setting):
+        yield f"  {setting.capitalize()}" + ", and compare" * (setting == "gallery of 1")
+        for promise in promises:
+            unsure = "*" if promise.rate * promise.strangers < 10 else " "
+            yield f"    Asking for {promise.rate:.0e}: {promise.admitted:.1e}{unsure} {promise.missed:.2%}"
 
 
 def _table(points: "list[Point]", admitted: str, missed: str) -> Iterator[str]:
     for point in points:
-        yield (
-            f"  {missed} at {admitted} {point.rate:.0e}: {_estimate(point.missed, point.interval):26}"
-            f"asking for that rate gives {admitted} {point.default_admitted:.1e}, {missed} {point.default_missed:.2%}"
-        )
+        yield f"  {missed} at {admitted} {point.rate:.0e}: {_estimate(point.missed, point.interval)}"
 
 
 def _estimate(value: float, interval: tuple[float, float]) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from irisdex.cli.recognition import fmr_option, fpir_option, recipe_option
+from irisdex.cli.options import fmr_option, fpir_option, recipe_option
 from irisdex.cli.session import F, Session, common_options, pass_session
 from irisdex.core.limits import MAX_PAGE
 from irisdex.core.records import GalleryInfo, PolicyChange, every_item
@@ -17,6 +17,11 @@ def _policy_options(command: F) -> F:
     for option in (
         click.option(
             "--max-failures", type=int, help="Failed verifications over REST that lock a subject for a while."
+        ),
+        click.option(
+            "--require-liveness/--no-require-liveness",
+            default=None,
+            help="Recognise only a video that answers a challenge.",
         ),
         click.option("--require-expiry/--no-require-expiry", default=None, help="Refuse to enrol without --expires."),
         click.option("--require-consent/--no-require-consent", default=None, help="Refuse to enrol without --consent."),
@@ -103,6 +108,7 @@ def delete(session: Session, name: str, force: bool) -> None:
 
 def _print(session: Session, info: GalleryInfo) -> None:
     rates = f"FMR {info.policy.fmr:g}, FPIR {info.policy.fpir:g}"
+    rates += ", calibrated on its camera" * (info.calibrated_on == "camera")
     session.emit(
         asdict(info), f"{info.name}: {info.subjects} subjects, {info.samples} samples; {rates}; recipe {info.recipe}"
     )

@@ -5,7 +5,7 @@ from typing import IO
 
 import click
 
-from irisdex.cli.recognition import duplicate_option, fpir_option, terms_options
+from irisdex.cli.options import duplicate_option, fpir_option, terms_options
 from irisdex.cli.session import Session, common_options, id_argument, pass_session
 from irisdex.core.jobs import Job, JobKind, JobOrder, Jobs
 from irisdex.core.limits import MAX_PAGE

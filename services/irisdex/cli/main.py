@@ -6,7 +6,7 @@ import warnings
 import click
 from PIL import Image
 
-from irisdex.cli import administration, bench, demo, evaluate, galleries, jobs, recognition, serve
+from irisdex.cli import administration, bench, calibrate, captures, demo, evaluate, galleries, jobs, recognition, serve
 from irisdex.cli.session import Session, common_options
 from irisdex.core.errors import IrisdexError
 
@@ -31,8 +31,11 @@ for command in (
     recognition.verify,
     recognition.compare,
     recognition.erase,
+    captures.quality,
+    captures.record,
     galleries.gallery,
     evaluate.evaluate,
+    calibrate.calibrate,
     bench.bench,
     jobs.job,
     serve.serve,

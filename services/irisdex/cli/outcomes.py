@@ -30,7 +30,11 @@ def in_words(outcome: Result | Enrolment) -> str:
     if isinstance(outcome, Enrolment):
         return f"enrolled as {outcome.subject}" + ("" if outcome.added else " already")
     assert outcome.rate
-    words = f"{outcome.decision} {outcome.subject or ' or '.join(outcome.matches)}".strip()
+    words = (
+        f"{outcome.decision} {outcome.subject or ' or '.join(outcome.matches)}".strip()
+        + ", mirrored" * outcome.mirrored
+        + ", sides swapped" * outcome.swapped
+    )
     score = "" if outcome.score is None else f"score {outcome.score:.1f}, "
     threshold = "" if outcome.threshold is None else f"threshold {outcome.threshold:.1f} for "
     return f"{words} ({score}{threshold}{outcome.rate.kind.upper()} {outcome.rate.value:g}, {outcome.rate.basis})"

@@ -1,7 +1,7 @@
 """enroll, identify, verify, compare and erase."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import TypeVar
@@ -9,51 +9,37 @@ from typing import TypeVar
 import click
 
 import irisdex
+from irisdex.cli.captures import from_camera
+from irisdex.cli.options import (
+    camera_option,
+    duplicate_option,
+    eye_options,
+    fmr_option,
+    fpir_option,
+    from_option,
+    images_argument,
+    recipe_option,
+    terms_options,
+)
 from irisdex.cli.outcomes import print_outcomes
-from irisdex.cli.session import F, Session, common_options, pass_session
+from irisdex.cli.session import Session, common_options, pass_session
 from irisdex.core.errors import IrisdexError
 from irisdex.core.names import subject_id
+from irisdex.core.results import Result
+from irisdex.ingest.sources import ImageSource
 from irisdex.library.gallery import Row
 from irisdex.manifest import IMAGE_SUFFIXES, read_entries
 from irisdex.parallel import in_parallel
-from irisdex.recipes import DEFAULT_RECIPE
 
 T = TypeVar("T")
-
-fmr_option = click.option("--fmr", type=float, metavar="RATE", help="The share of strangers who pass a 1:1 check.")
-fpir_option = click.option("--fpir", type=float, metavar="RATE", help="The share of strangers taken for somebody.")
-recipe_option = click.option("--recipe", default=DEFAULT_RECIPE, metavar="NAME", help="A shipped recipe, or a folder.")
-duplicate_option = click.option(
-    "--allow-duplicate", is_flag=True, help="Accept an eye that is enrolled under another id."
-)
-_from_option = click.option("--from", "source", metavar="MANIFEST_OR_FOLDER", help="A CSV manifest or a folder.")
-
-
-def _no_lone_folder(context: click.Context, _: click.Parameter, images: tuple[str, ...]) -> tuple[str, ...]:
-    if len(images) == 1 and os.path.isdir(images[0]):  # noqa: PTH112
-        raise click.UsageError(f"{images[0]!r} is a folder: name the images in it, or use --from", context)
-    return images
-
-
-_images_argument = click.argument("images", nargs=-1, metavar="[IMAGE]...", callback=_no_lone_folder)
-
-
-def terms_options(command: F) -> F:
-    command = click.option("--expires", metavar="DATE", help="From then on the subject is not recognised.")(command)
-    return click.option("--consent", metavar="TEXT", help="Your record of consent, such as a form's number.")(command)
-
-
-def _eye_options(command: F) -> F:
-    for side in ("right", "left"):
-        command = click.option(f"--{side}", metavar="IMAGE", help=f"One person's {side} eye.")(command)
-    return command
 
 
 @click.command()
 @click.argument("subject", required=False)
-@_images_argument
-@_eye_options
-@_from_option
+@images_argument
+@eye_options
+@camera_option
+@from_option
 @duplicate_option
 @terms_options
 @common_options
@@ -64,6 +50,7 @@ def enroll(
     images: tuple[str, ...],
     left: str | None,
     right: str | None,
+    camera: str | None,
     source: str | None,
     allow_duplicate: bool,
     consent: str | None,
@@ -76,7 +63,12 @@ def enroll(
     sided = [(image, "unknown") for image in images]
     sided += [(image, side) for image, side in ((left, "left"), (right, "right")) if image]
     rows: list[Row | IrisdexError]
-    if source is not None and subject is None and not sided:
+    if camera is not None and subject is not None and source is None and not sided:
+        name = subject_id(subject)
+        inputs, rows = [camera], [(name, from_camera(session, camera, enrolment=True))]
+    elif camera is not None:
+        raise click.UsageError("give a SUBJECT and --camera, and no images")
+    elif source is not None and subject is None and not sided:
         entries = read_entries(source, labelled=True)
         inputs = [entry.input for entry in entries]
         rows = [entry.error or (entry.subject, entry.path, entry.side) for entry in entries]
@@ -96,9 +88,10 @@ def enroll(
 
 
 @click.command()
-@_images_argument
-@_eye_options
-@_from_option
+@images_argument
+@eye_options
+@camera_option
+@from_option
 @fpir_option
 @click.option("--exact", is_flag=True, help="Score every sample of a large gallery, with no shortlist.")
 @common_options
@@ -108,20 +101,21 @@ def identify(
     images: tuple[str, ...],
     left: str | None,
     right: str | None,
+    camera: str | None,
     source: str | None,
     fpir: float | None,
     exact: bool,
 ) -> None:
     """Say who is in each image. --left and --right are one person, and give one answer."""
     eyes = [image for image in (left, right) if image]
-    if bool(images) + bool(eyes) + (source is not None) != 1:
-        raise click.UsageError("give images, or --left and --right, or --from")
+    if bool(images) + bool(eyes) + (source is not None) + (camera is not None) != 1:
+        raise click.UsageError("give images, or --left and --right, or --from, or --camera")
     entries = [] if source is None else read_entries(source, labelled=False)
     with session.open_gallery() as gallery:
-        if eyes:
-            print_outcomes(
-                session, [_together(eyes)], [_attempt(lambda: gallery.identify(*eyes, fpir=fpir, exact=exact))]
-            )
+        if eyes or camera is not None:
+            frames = [] if camera is None else [from_camera(session, camera)]
+            outcome = _attempt(lambda: gallery.identify(*frames, left=left, right=right, fpir=fpir, exact=exact))
+            print_outcomes(session, [camera or _together(eyes)], [outcome])
         else:
             outcomes = gallery.identify_many(
                 images or [entry.error or entry.path for entry in entries], fpir=fpir, exact=exact
@@ -131,22 +125,35 @@ def identify(
 
 @click.command()
 @click.argument("subject")
-@_images_argument
-@_eye_options
+@images_argument
+@eye_options
+@camera_option
 @fmr_option
 @common_options
 @pass_session
 def verify(
-    session: Session, subject: str, images: tuple[str, ...], left: str | None, right: str | None, fmr: float | None
+    session: Session,
+    subject: str,
+    images: tuple[str, ...],
+    left: str | None,
+    right: str | None,
+    camera: str | None,
+    fmr: float | None,
 ) -> None:
     """Say whether each image is of SUBJECT. --left and --right are one person, and give one answer."""
     eyes = [image for image in (left, right) if image]
-    if bool(images) == bool(eyes):
-        raise click.UsageError("give images, or --left and --right")
-    probes = [[image] for image in images] or [eyes]
+    if bool(images) + bool(eyes) + (camera is not None) != 1:
+        raise click.UsageError("give images, or --left and --right, or --camera")
     with session.open_gallery() as gallery:
-        outcomes = in_parallel(lambda probe: _attempt(lambda: gallery.verify(subject, *probe, fmr=fmr)), probes)
-        print_outcomes(session, [_together(probe) for probe in probes], outcomes)
+
+        def check(shown: Sequence[ImageSource]) -> Result | IrisdexError:
+            return _attempt(lambda: gallery.verify(subject, *shown, left=left, right=right, fmr=fmr))
+
+        if images:
+            print_outcomes(session, images, in_parallel(check, [[image] for image in images]))
+        else:
+            frames = [] if camera is None else [from_camera(session, camera)]
+            print_outcomes(session, [camera or _together(eyes)], [check(frames)])
 
 
 @click.command()

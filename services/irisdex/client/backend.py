@@ -6,8 +6,9 @@ from irisdex.client.administration import RestAdministration
 from irisdex.client.connection import Connection
 from irisdex.client.jobs import RestJobs, terms_fields
 from irisdex.core.backend import Applicant, Probe, outcome_of
-from irisdex.core.calibration import check_rate
+from irisdex.core.calibration import Calibration, check_rate
 from irisdex.core.capture import ImageFile
+from irisdex.core.challenge import Challenge
 from irisdex.core.errors import IrisdexError
 from irisdex.core.records import ErasureReceipt, GalleryInfo, Page, PolicyChange, SampleInfo, SubjectInfo
 from irisdex.core.results import Enrolment, Result
@@ -35,15 +36,20 @@ class RestBackend:
                 "allow_duplicate": applicant.allow_duplicate,
                 **terms_fields(applicant.terms),
             }
-            files = [_part(file, side) for side, file in applicant.images]
+            files = list(map(_part, applicant.images))
             return self._call(Enrolment, "POST", "galleries", gallery, "subjects", data=data, files=files)
 
         return map(outcome_of(send), applicants)
 
     def identify(
-        self, gallery: str, probes: Iterable[Probe | IrisdexError], fpir: float | None, exact: bool
+        self,
+        gallery: str,
+        probes: Iterable[Probe | IrisdexError],
+        fpir: float | None,
+        exact: bool,
+        challenge: str | None = None,
     ) -> Iterator[Result | IrisdexError]:
-        data = {"fpir": None if fpir is None else check_rate("fpir", fpir), "exact": exact}
+        data = {"fpir": None if fpir is None else check_rate("fpir", fpir), "exact": exact, "challenge": challenge}
 
         def send(probe: Probe) -> Result:
             return self._call(
@@ -52,9 +58,17 @@ class RestBackend:
 
         return in_parallel(outcome_of(send), probes)
 
-    def verify(self, gallery: str, subject: str, probe: Probe, fmr: float | None) -> Result:
-        data, files = {"fmr": None if fmr is None else check_rate("fmr", fmr)}, list(map(_part, probe))
+    def verify(
+        self, gallery: str, subject: str, probe: Probe, fmr: float | None, challenge: str | None = None
+    ) -> Result:
+        data, files = (
+            {"fmr": None if fmr is None else check_rate("fmr", fmr), "challenge": challenge},
+            list(map(_part, probe)),
+        )
         return self._call(Result, "POST", "galleries", gallery, "subjects", subject, "verify", data=data, files=files)
+
+    def challenge(self, gallery: str) -> Challenge:
+        return self._call(Challenge, "POST", "galleries", gallery, "challenges")
 
     def erase(self, gallery: str, subject: str) -> ErasureReceipt:
         return self._call(ErasureReceipt, "DELETE", "galleries", gallery, "subjects", subject)
@@ -89,6 +103,13 @@ class RestBackend:
     def set_policy(self, name: str, policy: PolicyChange) -> GalleryInfo:
         return self._call(GalleryInfo, "PATCH", "galleries", name, json=asdict(policy))
 
+    def set_calibration(self, name: str, recipe: str, calibration: Calibration) -> GalleryInfo:
+        body = {"recipe": recipe, "calibration": asdict(calibration)}
+        return self._call(GalleryInfo, "PUT", "galleries", name, "calibration", json=body)
+
+    def reset_calibration(self, name: str) -> GalleryInfo:
+        return self._call(GalleryInfo, "DELETE", "galleries", name, "calibration")
+
     def delete_gallery(self, name: str, force: bool) -> None:
         self._call(NoneType, "DELETE", "galleries", name, params={"force": force})
 
@@ -96,7 +117,7 @@ class RestBackend:
         self._connection.close()
 
 
-def _part(capture: ImageFile | Template, side: Side = Side.UNKNOWN) -> tuple[str, tuple[str, bytes, str]]:
+def _part(capture: ImageFile | Template) -> tuple[str, tuple[str, bytes, str]]:
     file = ImageFile("template", capture.to_bytes()) if isinstance(capture, Template) else capture
     name = file.name[-255:].encode(errors="replace").decode() or "image"
-    return "image" if side is Side.UNKNOWN else side.value, (name, file.data, "application/octet-stream")
+    return "image" if file.side is Side.UNKNOWN else file.side.value, (name, file.data, "application/octet-stream")

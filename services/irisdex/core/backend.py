@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 from typing import Protocol, TypeVar
 
 from irisdex.core.access import Administration
+from irisdex.core.calibration import Calibration
 from irisdex.core.capture import ImageFile
+from irisdex.core.challenge import Challenge
 from irisdex.core.errors import IrisdexError
 from irisdex.core.jobs import Jobs
 from irisdex.core.records import ErasureReceipt, GalleryInfo, Page, PolicyChange, SampleInfo, SubjectInfo
 from irisdex.core.results import Enrolment, Result
-from irisdex.core.sides import Side
 from irisdex.core.template import Template
 from irisdex.core.terms import Terms
 
@@ -29,7 +30,7 @@ class Applicant:
     """Images that are enrolled together, or not at all."""
 
     subject: str
-    images: Sequence[tuple[Side, ImageFile]]
+    images: Sequence[ImageFile]
     allow_duplicate: bool = False
     terms: Terms = field(default_factory=Terms)
     allow_new_eye: bool = True
@@ -50,10 +51,19 @@ class Backend(Protocol):
     ) -> Iterator[Enrolment | IrisdexError]: ...
 
     def identify(
-        self, gallery: str, probes: Iterable[Probe | IrisdexError], fpir: float | None, exact: bool
+        self,
+        gallery: str,
+        probes: Iterable[Probe | IrisdexError],
+        fpir: float | None,
+        exact: bool,
+        challenge: str | None = None,
     ) -> Iterator[Result | IrisdexError]: ...
 
-    def verify(self, gallery: str, subject: str, probe: Probe, fmr: float | None) -> Result: ...
+    def verify(
+        self, gallery: str, subject: str, probe: Probe, fmr: float | None, challenge: str | None = None
+    ) -> Result: ...
+
+    def challenge(self, gallery: str) -> Challenge: ...
 
     def erase(self, gallery: str, subject: str) -> ErasureReceipt: ...
 
@@ -75,6 +85,11 @@ class Backend(Protocol):
     def create_gallery(self, name: str, recipe: str, policy: PolicyChange) -> GalleryInfo: ...
 
     def set_policy(self, name: str, policy: PolicyChange) -> GalleryInfo: ...
+
+    def set_calibration(self, name: str, recipe: str, calibration: Calibration) -> GalleryInfo:
+        """`recipe` is the id of the one that it was measured with, which must be the gallery's."""
+
+    def reset_calibration(self, name: str) -> GalleryInfo: ...
 
     def delete_gallery(self, name: str, force: bool) -> None: ...
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -24,14 +24,24 @@ class Calibration:
     """The lowest false match rate that was counted. Lower ones are extrapolated."""
     shortlist_cut: float
     """The first-pass score above which a template is scored exactly."""
+    spread: float
+    """The spread against a cohort that the thresholds are set for. A pair with another has its score scaled."""
+    least_spread: float
+    source: Literal["recipe", "camera"] = "recipe"
 
     @classmethod
     def from_fields(cls, fields: Mapping[str, Any]) -> Self:
         """The inverse of `dataclasses.asdict`, after a trip through JSON."""
-        exponents, thresholds = (tuple(map(float, fields[name])) for name in ("exponents", "thresholds"))
-        if len(exponents) != len(thresholds) or not thresholds or list(thresholds) != sorted(thresholds):
-            raise ValueError("the thresholds must rise, one for each exponent")
-        return cls(exponents, thresholds, float(fields["measured_to"]), float(fields["shortlist_cut"]))
+        return cls(**{**fields, "exponents": tuple(fields["exponents"]), "thresholds": tuple(fields["thresholds"])})
+
+    def checked(self) -> Self:
+        count = min(len(self.exponents), len(self.thresholds))
+        curve = np.array([self.exponents[:count], self.thresholds[:count]], float)
+        numbers = np.array([*curve.flat, self.measured_to, self.shortlist_cut, self.spread, self.least_spread], float)
+        paired = 0 < len(self.exponents) == len(self.thresholds)
+        if not (paired and (np.diff(curve) >= 0).all() and np.isfinite(numbers).all() and (numbers > 0).all()):
+            raise InvalidArgument("a calibration has positive numbers, and a rising threshold for each rising exponent")
+        return self
 
     def threshold(self, fmr: float) -> float:
         return float(np.interp(-math.log10(fmr), self.exponents, self.thresholds))

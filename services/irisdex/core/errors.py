@@ -148,6 +148,12 @@ class ConsentRequired(IrisdexError):
     code, status = "consent_required", 422
 
 
+class InvalidChallenge(IrisdexError):
+    """The liveness challenge has expired or has been used."""
+
+    code, status = "invalid_challenge", 422
+
+
 class IdempotencyConflict(IrisdexError):
     code, status = "idempotency_conflict", 422
 

@@ -80,6 +80,10 @@ class Window:
         whole = max(round(side), 1)
         return cls(round(x - (whole - 1) / 2), round(y - (whole - 1) / 2), whole)
 
+    @property
+    def centre(self) -> tuple[float, float]:
+        return self.left + (self.side - 1) / 2, self.top + (self.side - 1) / 2
+
     def to_frame(self, size: int) -> Doubles:
         """The 2x3 affine map from a picture of this window, `size` pixels across, to the frame."""
         step = self.side / size

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from irisdex.core.calibration import Calibration
 
-METHOD = "learned-code-1"
+METHOD = "learned-code-2"
 """Names what the code adds to the models: views, strip and layout. A change that alters templates needs a new name."""
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
-from typing import Generic, TypeVar
+from typing import Generic, Literal, TypeVar
 
 from irisdex.core.calibration import DEFAULT_FMR, DEFAULT_FPIR, Calibration, check_rate
 from irisdex.core.errors import InvalidArgument
@@ -21,6 +21,8 @@ class Policy:
     fpir: float = DEFAULT_FPIR
     require_consent: bool = False
     require_expiry: bool = False
+    require_liveness: bool = False
+    """Identification and verification need a video that answers a challenge."""
     max_failures: int = 10
     """Failed verifications of one subject, over REST, after which the next are refused for a while."""
 
@@ -33,6 +35,7 @@ class PolicyChange:
     fpir: float | None = None
     require_consent: bool | None = None
     require_expiry: bool | None = None
+    require_liveness: bool | None = None
     max_failures: int | None = None
 
     def applied_to(self, policy: Policy) -> Policy:
@@ -52,6 +55,8 @@ class GalleryInfo:
     subjects: int
     samples: int
     policy: Policy
+    calibrated_on: Literal["recipe", "camera"]
+    """Whether its thresholds are the recipe's, or from `irisdex calibrate`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +76,7 @@ class GalleryRecord:
 
     @property
     def info(self) -> GalleryInfo:
-        return GalleryInfo(self.name, self.recipe, self.subjects, self.samples, self.policy)
+        return GalleryInfo(self.name, self.recipe, self.subjects, self.samples, self.policy, self.calibration.source)
 
 
 @dataclass(frozen=True, slots=True)

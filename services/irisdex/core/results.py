@@ -6,6 +6,8 @@ from typing import Literal
 
 from irisdex.core.reasons import Reason
 
+Liveness = Literal["passed", "failed", "not_checked"]
+
 
 class Decision(StrEnum):
     MATCH = "match"
@@ -47,7 +49,11 @@ class Result:
     """The nearest subjects, best first, whether or not they reach the threshold."""
     reasons: tuple[Reason, ...] = ()
     """Why a capture could not be used."""
-    liveness: Literal["not_checked"] = "not_checked"
+    mirrored: bool = False
+    """The match is with the mirror image of what was shown, as a front camera may give."""
+    swapped: bool = False
+    """The eye that matched was given as one side, and is enrolled as the other."""
+    liveness: Liveness = "not_checked"
 
     @property
     def matches(self) -> tuple[str, ...]:
@@ -59,16 +65,6 @@ class Result:
     def __bool__(self) -> bool:
         """True for a match alone, so that `if gallery.verify(...)` lets nobody else in."""
         return self.decision is Decision.MATCH
-
-
-@dataclass(frozen=True, slots=True)
-class Quality:
-    """`usable_share` is how much of the iris would be compared, from 0 to 1."""
-
-    decision: Literal["usable", "retake"]
-    usable_share: float | None = None
-    reasons: tuple[Reason, ...] = ()
-    advice: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

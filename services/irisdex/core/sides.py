@@ -1,5 +1,7 @@
 from enum import StrEnum
 
+from irisdex.core.errors import InvalidArgument
+
 
 class Side(StrEnum):
     """Which of the subject's own eyes."""
@@ -7,3 +9,13 @@ class Side(StrEnum):
     LEFT = "left"
     RIGHT = "right"
     UNKNOWN = "unknown"
+
+    @classmethod
+    def named(cls, text: str) -> "Side":
+        try:
+            return cls(str(text).lower())
+        except ValueError:
+            raise InvalidArgument(f"an eye is left, right or unknown, not {text!r}") from None
+
+    def contradicts(self, other: "Side") -> bool:
+        return {self, other} == {Side.LEFT, Side.RIGHT}

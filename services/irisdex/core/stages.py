@@ -4,19 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from irisdex.core.capture import Capture, Frame, ImageFile, LocatedEye, Masks
+from irisdex.core.capture import Capture, Frame, ImageFile, LocatedEye, Masks, Purpose
 from irisdex.core.geometry import Boundaries
 from irisdex.core.template import Template
 
 
 class Ingest(Protocol):
-    def extract(self, file: ImageFile, *, mirror: bool = False) -> Capture:
-        """Raises InvalidImage or UnusableCapture."""
+    def extract(self, file: ImageFile, purpose: Purpose) -> list[Capture]:
+        """The eyes of a still, a record or a video's best frames: best first, and at least one. Raises InvalidImage."""
 
 
 class Segmenter(Protocol):
-    def segment(self, frame: Frame) -> Masks:
-        """Raises UnusableCapture."""
+    def segment(self, frame: Frame) -> list[Masks]:
+        """One eye, or a person's two. Raises UnusableCapture."""
 
 
 class Localizer(Protocol):
@@ -25,7 +25,7 @@ class Localizer(Protocol):
 
 
 class Encoder(Protocol):
-    def encode(self, eye: LocatedEye, *, mirror: bool = False) -> Capture:
+    def encode(self, eye: LocatedEye) -> Template:
         """Raises UnusableCapture."""
 
 
@@ -56,8 +56,10 @@ class Search:
 @dataclass(frozen=True, slots=True)
 class Hit:
     subject: int
+    raw: float
+    """The best score over the subject's samples, by which hits are ranked."""
     score: float
-    """The best over the subject's samples."""
+    """The same, normalised against the gallery's cohort."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,6 +13,8 @@ ANGLES = 128
 PLANES = 8
 CODE_SHAPE = (PLANES + 1, ANGLES)
 CODE_BYTES = (PLANES + 1) * ANGLES
+TWINS = (4, 5, 6, 7, 0, 1, 2, 3, 8)
+"""The row that each row of a code becomes in a mirror."""
 
 MAGIC = b"IRDX\x01"
 
@@ -45,6 +47,10 @@ class Template:
     @property
     def planes(self) -> Bytes:
         return np.frombuffer(self.code, np.uint8).reshape(CODE_SHAPE)
+
+    def mirrored(self) -> "Template":
+        """What the mirror image of the eye would give."""
+        return Template(self.recipe, self.planes[list(TWINS), ::-1].tobytes())
 
     @property
     def usable(self) -> float:

@@ -4,11 +4,11 @@ import cv2
 import numpy as np
 
 from irisdex.core.arrays import Bytes
-from irisdex.core.capture import Capture, LocatedEye
+from irisdex.core.capture import LocatedEye
 from irisdex.core.errors import UnusableCapture
 from irisdex.core.reasons import Reason
 from irisdex.core.template import Template
-from irisdex.encoding.strip import COLUMNS, ROWS, mirrored, unwrap
+from irisdex.encoding.strip import COLUMNS, ROWS, unwrap
 from irisdex.inference.session import Session
 
 _LEAST_VISIBLE = 0.2
@@ -21,17 +21,16 @@ class LearnedEncoder:
     def __init__(self, session: Session, recipe: str) -> None:
         self._session, self._recipe = session, recipe
 
-    def encode(self, eye: LocatedEye, *, mirror: bool = False) -> Capture:
+    def encode(self, eye: LocatedEye) -> Template:
         strip = unwrap(eye)
         if (in_view := strip[1].mean() / 255) < _LEAST_VISIBLE:
             raise UnusableCapture(Reason.IRIS_HIDDEN)
         if texture(strip) < _LEAST_TEXTURE:
             raise UnusableCapture(Reason.NO_TEXTURE)
-        bits = self._session.run(np.stack([strip, mirrored(strip)]) if mirror else strip[None])
-        templates = [Template(self._recipe, code.tobytes()) for code in np.packbits(bits, 2, bitorder="little")]
-        if templates[0].usable < _LEAST_USABLE:
+        template = Template(self._recipe, np.packbits(self._session.run(strip[None]), 2, bitorder="little").tobytes())
+        if template.usable < _LEAST_USABLE:
             raise UnusableCapture(Reason.IRIS_HIDDEN if in_view < 2 * _LEAST_USABLE else Reason.NO_TEXTURE)
-        return Capture(*templates)
+        return template
 
 
 def texture(strip: Bytes) -> float:

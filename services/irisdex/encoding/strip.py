@@ -31,11 +31,6 @@ def unwrap(eye: LocatedEye) -> Bytes:
     return np.stack([_sample(pixels, x, y), visible])
 
 
-def mirrored(strip: Bytes) -> Bytes:
-    """The strip that the mirror image of the eye would give."""
-    return np.ascontiguousarray(strip[..., ::-1])
-
-
 def _grid(boundaries: Boundaries, affine: Doubles) -> Floats:
     angles = (np.arange(COLUMNS) + 0.5) * (2 * np.pi / COLUMNS) - np.pi / 2
     inner, outer = (

@@ -1,12 +1,14 @@
 """Whether an applicant, who is nobody's duplicate, may be written; and the writing."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 from irisdex.core.backend import Applicant
 from irisdex.core.errors import ConsentRequired, InvalidArgument, NewEyeForbidden
 from irisdex.core.limits import MAX_SAMPLES_PER_SUBJECT
 from irisdex.core.records import GalleryRecord, Policy
 from irisdex.core.results import Decision, Enrolment
+from irisdex.core.sides import Side
 from irisdex.core.template import Template
 from irisdex.core.terms import Terms
 from irisdex.engine.own_eyes import check_own_eyes
@@ -15,19 +17,25 @@ from irisdex.store.subjects import Sample, Subject
 from irisdex.store.writer import SubjectWriter
 
 
-def admit(
-    writer: SubjectWriter, applicant: Applicant, templates: Sequence[Template], blobs: Sequence[str]
-) -> Enrolment:
+@dataclass(frozen=True, slots=True)
+class NewEye:
+    side: Side
+    template: Template
+    image: bytes = field(repr=False)
+    """What is stored of it."""
+
+
+def admit(writer: SubjectWriter, applicant: Applicant, eyes: Sequence[NewEye], blobs: Sequence[str]) -> Enrolment:
     """Every check comes before the first write."""
     name, gallery = applicant.subject, writer.gallery
     subject = writer.find(name)
     _check_terms(gallery.policy, subject, applicant.terms)
     known = writer.samples(subject.key) if subject else []
     if known and not applicant.allow_new_eye:
-        _check_same_eyes(gallery, templates, known)
+        _check_same_eyes(gallery, [eye.template for eye in eyes], known)
     fresh = []
-    for (side, file), template, blob in zip(applicant.images, templates, blobs, strict=True):
-        sample = Sample(side, writer.image_hash(name, file.data), template)
+    for eye, blob in zip(eyes, blobs, strict=True):
+        sample = Sample(eye.side, writer.image_hash(name, eye.image), eye.template)
         check_own_eyes(name, sample, known, gallery.calibration)
         if all(sample.image_hash != other.image_hash for other in known):
             known.append(sample)

@@ -3,13 +3,12 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from irisdex.core.capture import Capture
 from irisdex.core.errors import DuplicateEye
 from irisdex.core.records import GalleryRecord
 from irisdex.core.stages import Hit, Matcher, Search
 from irisdex.core.template import Template
 from irisdex.engine.deciding import CANDIDATES
-from irisdex.engine.searching import whole_gallery
+from irisdex.engine.searching import needs_no_shortlist
 from irisdex.matching.similarity import similarity
 from irisdex.store.subjects import Subjects
 
@@ -17,10 +16,10 @@ from irisdex.store.subjects import Subjects
 class DuplicateCheck:
     """For the captures of one transaction. Each is looked for as it is, and mirrored."""
 
-    def __init__(self, matcher: Matcher, seen: GalleryRecord, captures: Sequence[Capture]) -> None:
+    def __init__(self, matcher: Matcher, seen: GalleryRecord, captures: Sequence[Template]) -> None:
         self._matcher, self._seen = matcher, seen
         self._hits: dict[Template, list[Hit]] = {probe: [] for probe in _both_ways(captures)}
-        self._search = whole_gallery(seen, list(self._hits), CANDIDATES)
+        self._search = Search(seen.key, seen.stamp, list(self._hits), CANDIDATES, exact=needs_no_shortlist(seen))
         self._look(self._search)
         # A small gallery is still held to its 1:1 rate.
         comparisons = 2 * max(seen.samples + len(captures), 1)
@@ -34,7 +33,7 @@ class DuplicateCheck:
         over = {hit.subject for hits in self._hits.values() for hit in hits if hit.score > self._threshold}
         self._names = locked.names(over)
 
-    def check(self, subject: str, captures: Sequence[Capture]) -> None:
+    def check(self, subject: str, captures: Sequence[Template]) -> None:
         probes = _both_ways(captures)
         hits = [hit for probe in probes for hit in self._hits[probe] if hit.subject in self._names]
         scores = [(hit.score, self._names[hit.subject]) for hit in hits]
@@ -54,5 +53,5 @@ class DuplicateCheck:
                 self._hits[probe] += hits
 
 
-def _both_ways(captures: Sequence[Capture]) -> list[Template]:
-    return [probe for capture in captures for probe in (capture.template, capture.mirror) if probe]
+def _both_ways(captures: Sequence[Template]) -> list[Template]:
+    return [probe for capture in captures for probe in (capture, capture.mirrored())]

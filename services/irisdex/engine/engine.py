@@ -2,14 +2,18 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 
 from irisdex.core.backend import Applicant, Probe
-from irisdex.core.calibration import check_rate
-from irisdex.core.capture import ImageFile
+from irisdex.core.calibration import Calibration, check_rate
+from irisdex.core.capture import ImageFile, Purpose
+from irisdex.core.challenge import Challenge
 from irisdex.core.context import request_id
-from irisdex.core.errors import GalleryNotFound, InvalidArgument, IrisdexError, SubjectNotFound
+from irisdex.core.errors import GalleryNotFound, InvalidArgument, IrisdexError, RecipeMismatch, SubjectNotFound
 from irisdex.core.limits import MAX_PAGE
 from irisdex.core.names import DEFAULT_GALLERY, gallery_name
+from irisdex.core.quality import Quality
+from irisdex.core.reasons import Reason
 from irisdex.core.recipe import Recipe
 from irisdex.core.records import (
     ErasureReceipt,
@@ -21,14 +25,18 @@ from irisdex.core.records import (
     SampleInfo,
     SubjectInfo,
 )
-from irisdex.core.results import Enrolment, Quality, Result
+from irisdex.core.results import Enrolment, Result
 from irisdex.core.stages import Ingest, Matcher
 from irisdex.core.terms import Terms
 from irisdex.engine import deciding, enrolment, searching
 from irisdex.engine.access import Access
 from irisdex.engine.jobs.desk import JobDesk
 from irisdex.engine.jobs.runner import JobRunner
+from irisdex.engine.liveness import present_live
+from irisdex.engine.presenting import Presented, present
 from irisdex.engine.readiness import check_recognition
+from irisdex.ingest.grading import report
+from irisdex.ingest.live import Screening
 from irisdex.store.audit import Event
 from irisdex.store.blobs import Inbox
 from irisdex.store.store import Store
@@ -59,35 +67,44 @@ class Engine:
         return enrolment.enroll(self._store, self._matcher, self._ingest_for(record.recipe), record, applicants)
 
     def identify(
-        self, gallery: str, probes: Iterable[Probe | IrisdexError], fpir: float | None, exact: bool
+        self,
+        gallery: str,
+        probes: Iterable[Probe | IrisdexError],
+        fpir: float | None,
+        exact: bool,
+        challenge: str | None = None,
     ) -> Iterator[Result | IrisdexError]:
         record = self._record(gallery)
         rate = record.policy.fpir if fpir is None else check_rate("fpir", fpir)
         return searching.identify(
-            self._store, self._matcher, self._ingest_for(record.recipe), record, probes, rate, exact
+            self._store, self._matcher, self._presenter(record, challenge), record, probes, rate, exact
         )
 
-    def verify(self, gallery: str, subject: str, probe: Probe, fmr: float | None) -> Result:
+    def verify(
+        self, gallery: str, subject: str, probe: Probe, fmr: float | None, challenge: str | None = None
+    ) -> Result:
         record = self._record(gallery)
         rate = record.policy.fmr if fmr is None else check_rate("fmr", fmr)
         return searching.verify(
-            self._store, self._matcher, self._ingest_for(record.recipe), record, subject, probe, rate
+            self._store, self._matcher, self._presenter(record, challenge), record, subject, probe, rate
         )
 
     def compare(self, pair: Probe, fmr: float | None) -> Result:
         """With the recipe and the policy of the default gallery."""
         record = self._record(DEFAULT_GALLERY)
         rate = record.policy.fmr if fmr is None else check_rate("fmr", fmr)
-        return deciding.compare(
-            deciding.present(pair, self._ingest_for(record.recipe), record.recipe), record.calibration, rate
-        )
+        a, b = (present([shown], self._ingest_for(record.recipe), record.recipe, record.calibration) for shown in pair)
+        return deciding.compare(a, b, record.calibration, rate)
 
     def quality(self, file: ImageFile) -> Quality:
-        recipe = self._record(DEFAULT_GALLERY).recipe
-        presented = deciding.present([file], self._ingest_for(recipe), recipe)
-        if presented.templates:
-            return Quality("usable", presented.templates[0].usable)
-        return Quality("retake", None, presented.reasons, tuple(reason.advice for reason in presented.reasons))
+        return report(self._ingest_for(self._record(DEFAULT_GALLERY).recipe).extract(file, Purpose.REPORT))
+
+    def screening(self, gallery: str, *, enrolment: bool) -> Screening:
+        return Screening(self._ingest_for(self._record(gallery).recipe), enrolment=enrolment)
+
+    def challenge(self, gallery: str) -> Challenge:
+        self._store.challenges.add(self._record(gallery).key, challenge := Challenge.new())
+        return challenge
 
     def erase(self, gallery: str, subject: str) -> ErasureReceipt:
         record = self._record(gallery)
@@ -143,6 +160,14 @@ class Engine:
     def set_policy(self, name: str, policy: PolicyChange) -> GalleryInfo:
         return self._store.set_policy(self._record(name), policy).info
 
+    def set_calibration(self, name: str, recipe: str, calibration: Calibration) -> GalleryInfo:
+        if (record := self._record(name)).recipe != recipe:
+            raise RecipeMismatch(f"gallery {name!r} has recipe {record.recipe}, and the calibration is for another")
+        return self._store.set_calibration(record, replace(calibration, source="camera").checked()).info
+
+    def reset_calibration(self, name: str) -> GalleryInfo:
+        return self._store.set_calibration(self._record(name), None).info
+
     def delete_gallery(self, name: str, force: bool) -> None:
         if name == DEFAULT_GALLERY:
             raise InvalidArgument("the default gallery cannot be deleted; erase its subjects instead")
@@ -158,6 +183,16 @@ class Engine:
 
     def close(self) -> None:
         self._store.close()
+
+    def _presenter(self, gallery: GalleryRecord, challenge: str | None) -> searching.Presenter:
+        ingest, calibration = self._ingest_for(gallery.recipe), gallery.calibration
+        if challenge is not None:
+            return lambda probe: present_live(
+                probe, ingest, self._store.challenges.take(gallery.key, challenge), calibration
+            )
+        if gallery.policy.require_liveness:
+            return lambda _: Presented([], [], (Reason.LIVENESS_REQUIRED,))
+        return lambda probe: present(probe, ingest, gallery.recipe, calibration)
 
     def _record(self, name: str) -> GalleryRecord:
         return self._store.gallery(gallery_name(name))

@@ -17,13 +17,20 @@ _AGREEMENT_FMR = 1e-3
 def check_own_eyes(subject: str, new: Sample, known: Sequence[Sample], calibration: Calibration) -> None:
     if not known:
         return
-    scores = similarity([new.template], [sample.template for sample in known])[0]
+    scores, in_a_mirror = similarity([new.template, new.template.mirrored()], [sample.template for sample in known])
+    if in_a_mirror.max() > max(calibration.threshold(DEFAULT_FMR / len(known)), scores.max()):
+        raise ConflictingEye(
+            f"this is the mirror image of an eye that {subject!r} has enrolled: one of the two is flipped"
+        )
     agreement = calibration.threshold(_AGREEMENT_FMR / len(known))
     sides = np.array([sample.side for sample in known])
     if new.side is not Side.UNKNOWN:
         other = Side.LEFT if new.side is Side.RIGHT else Side.RIGHT
         if (scores[sides == other] > calibration.threshold(DEFAULT_FMR)).any():
-            raise ConflictingEye(f"the {new.side} eye given for {subject!r} is the same eye as their {other} one")
+            raise ConflictingEye(
+                f"the {new.side} eye given for {subject!r} is the same eye as their {other} one: "
+                "it is repeated, or the sides are swapped"
+            )
         if (same_side := sides == new.side).any() and not (scores[same_side] > agreement).any():
             raise ConflictingEye(f"this is not the {new.side} eye that {subject!r} has enrolled")
     if not (scores > agreement).any() and _two_eyes(known, agreement):

@@ -6,21 +6,21 @@ from irisdex.core.calibration import DEFAULT_FMR
 from irisdex.core.capture import ImageFile
 from irisdex.core.errors import Unavailable
 from irisdex.core.records import GalleryRecord
-from irisdex.core.stages import Ingest, Matcher
-from irisdex.engine.deciding import present
-from irisdex.engine.searching import whole_gallery
+from irisdex.core.stages import Ingest, Matcher, Search
+from irisdex.engine.presenting import present
+from irisdex.engine.searching import needs_no_shortlist
 from irisdex.ingest.sources import read_image
 from irisdex.matching.similarity import similarity
 
 
 def check_recognition(gallery: GalleryRecord, ingest: Ingest, matcher: Matcher) -> None:
-    presented = present(_known_eyes(), ingest, gallery.recipe)
+    presented = present(_known_eyes(), ingest, gallery.recipe, gallery.calibration)
     if presented.reasons:
         raise Unavailable("the models find no iris in a known eye")
     mate, stranger = similarity(presented.templates[:1], presented.templates[1:])[0]
     if not mate > gallery.calibration.threshold(DEFAULT_FMR) > stranger:
         raise Unavailable("the models do not tell a known match from a known non-match")
-    matcher.search(whole_gallery(gallery, presented.templates[:1], 1))
+    matcher.search(Search(gallery.key, gallery.stamp, presented.templates[:1], 1, exact=needs_no_shortlist(gallery)))
 
 
 @cache

@@ -1,15 +1,19 @@
 """Identification, and verification as a search of one subject."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from irisdex.core.backend import Probe, outcome_of
 from irisdex.core.errors import IrisdexError, SubjectNotFound
 from irisdex.core.records import GalleryRecord
 from irisdex.core.results import Result
-from irisdex.core.stages import Found, Ingest, Matcher, Search
-from irisdex.core.template import Template
-from irisdex.engine.deciding import CANDIDATES, Bar, Presented, decide, present
+from irisdex.core.sides import Side
+from irisdex.core.stages import Found, Matcher, Search
+from irisdex.engine.deciding import CANDIDATES, decide, either_way
+from irisdex.engine.presenting import Presented
+from irisdex.matching.fusion import AS_SHOWN, MIRRORED, Bar, different_eyes
+from irisdex.matching.similarity import similarity
 from irisdex.parallel import in_parallel
 from irisdex.store.store import Store
 
@@ -17,50 +21,103 @@ _EXACT_UP_TO = 8192
 """Samples up to which scoring them all takes about a millisecond, and a shortlist gains nothing."""
 _BATCH = 64
 
+Presenter = Callable[[Probe], Presented]
 
-def whole_gallery(gallery: GalleryRecord, probes: Sequence[Template], limit: int, exact: bool = False) -> Search:
-    return Search(gallery.key, gallery.stamp, probes, limit, exact=exact or gallery.samples <= _EXACT_UP_TO)
+
+def needs_no_shortlist(gallery: GalleryRecord) -> bool:
+    return gallery.samples <= _EXACT_UP_TO
+
+
+@dataclass(frozen=True, slots=True)
+class _Question:
+    store: Store
+    matcher: Matcher
+    gallery: GalleryRecord
+    rate: float
+    exact: bool
+    subject: int | None = None
+
+    def answers(self, probes: Sequence[Presented]) -> list[Result]:
+        """A probe that matches nobody is tried again in a mirror, as a selfie may be."""
+        results = self._round(probes, AS_SHOWN)
+        again = [index for index, result in enumerate(results) if probes[index].templates and not result.matches]
+        for index, result in zip(
+            again, self._round([probes[index].mirrored() for index in again], MIRRORED), strict=True
+        ):
+            results[index] = either_way(results[index], result)
+        return [
+            replace(result, liveness=probe.liveness, swapped=self._swapped(probe, result))
+            for probe, result in zip(probes, results, strict=True)
+        ]
+
+    def _swapped(self, probe: Presented, result: Result) -> bool:
+        if result.subject is None or set(probe.sides) == {Side.UNKNOWN}:
+            return False
+        with self.store.subjects(self.gallery) as subjects:
+            subject = subjects.find(result.subject)
+            if not (samples := subjects.samples(subject.key) if subject else []):
+                return False
+        shown = probe.mirrored() if result.mirrored else probe
+        scores = similarity(shown.templates, [sample.template for sample in samples])
+        capture, sample = divmod(int(scores.argmax()), len(samples))
+        return probe.sides[capture].contradicts(samples[sample].side)
+
+    def _round(self, probes: Sequence[Presented], share: float) -> list[Result]:
+        gallery, calibration = self.gallery, self.gallery.calibration
+        eye_pairs = [different_eyes(probe.templates, calibration) for probe in probes]
+        templates = [template for probe in probes for template in probe.templates]
+        found, names, samples = Found([], gallery.samples if self.subject is None else 1), {}, {}
+        if templates:
+            # Two eyes can be joined only for a subject who is on both their lists.
+            limit = CANDIDATES * (2 if any(eye_pairs) else 1)
+            exact = self.exact or needs_no_shortlist(gallery)
+            found = self.matcher.search(Search(gallery.key, gallery.stamp, templates, limit, self.subject, exact=exact))
+            if self.subject is not None and not found.compared:
+                raise SubjectNotFound("the subject has just been erased")
+            with self.store.subjects(gallery) as subjects:
+                names = subjects.names({hit.subject for hits in found.hits for hit in hits})
+                samples = subjects.sample_counts(names) if any(eye_pairs) else {}
+        rows, results = iter(found.hits), []
+        for probe, pairs in zip(probes, eye_pairs, strict=True):
+            scores = [{hit.subject: hit.score for hit in next(rows) if hit.subject in names} for _ in probe.templates]
+            bar = Bar.at(
+                calibration,
+                "fpir" if self.subject is None else "fmr",
+                self.rate,
+                share,
+                len(scores),
+                found.compared,
+                pairs,
+            )
+            results.append(
+                decide({names[key]: score for key, score in bar.fused(scores, samples).items()}, bar, probe.reasons)
+            )
+        return results
 
 
 def identify(
     store: Store,
     matcher: Matcher,
-    ingest: Ingest,
+    present: Presenter,
     gallery: GalleryRecord,
     probes: Iterable[Probe | IrisdexError],
     fpir: float,
     exact: bool,
 ) -> Iterator[Result | IrisdexError]:
-    def extract(probe: Probe) -> Presented:
-        return present(probe, ingest, gallery.recipe)
-
-    presented = in_parallel(outcome_of(extract), probes)
+    presented = in_parallel(outcome_of(present), probes)
     while batch := list(islice(presented, _BATCH)):
-        gallery = store.gallery(gallery.key)
-        templates = [template for item in batch if isinstance(item, Presented) for template in item.templates]
-        found = matcher.search(whole_gallery(gallery, templates, CANDIDATES, exact)) if templates else Found([], 0)
-        with store.subjects(gallery) as subjects:
-            names = subjects.names({hit.subject for hits in found.hits for hit in hits})
-        rows = iter(found.hits)
+        question = _Question(store, matcher, store.gallery(gallery.key), fpir, exact)
+        results = iter(question.answers([item for item in batch if isinstance(item, Presented)]))
         for item in batch:
-            if isinstance(item, IrisdexError):
-                yield item
-                continue
-            hits = [hit for _ in item.templates for hit in next(rows) if hit.subject in names]
-            bar = Bar.at(gallery.calibration, "fpir", fpir, len(item.templates) * found.compared)
-            yield decide([(names[hit.subject], hit.score) for hit in hits], bar, item.reasons)
+            yield next(results) if isinstance(item, Presented) else item
 
 
 def verify(
-    store: Store, matcher: Matcher, ingest: Ingest, gallery: GalleryRecord, subject: str, probe: Probe, fmr: float
+    store: Store, matcher: Matcher, present: Presenter, gallery: GalleryRecord, subject: str, probe: Probe, fmr: float
 ) -> Result:
     with store.subjects(gallery) as subjects:
         enrolled = subjects.existing(subject)
     if enrolled.expired:
         raise SubjectNotFound(f"subject {subject!r} has expired")
-    presented = present(probe, ingest, gallery.recipe)
-    found = matcher.search(Search(gallery.key, gallery.stamp, presented.templates, 1, subject=enrolled.key, exact=True))
-    if not found.compared:
-        raise SubjectNotFound(f"{subject!r} has just been erased")
-    bar = Bar.at(gallery.calibration, "fmr", fmr, len(presented.templates) * found.compared)
-    return decide([(subject, hit.score) for hits in found.hits for hit in hits], bar, presented.reasons)
+    question = _Question(store, matcher, gallery, fmr, exact=True, subject=enrolled.key)
+    return question.answers([present(probe)])[0]

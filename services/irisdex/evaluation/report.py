@@ -1,14 +1,16 @@
 """The figures that `irisdex evaluate` gives. Rates are shares, from 0 to 1."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
+from irisdex.core.calibration import DEFAULT_FPIR
 from irisdex.core.errors import InvalidManifest
 from irisdex.core.recipe import Recipe
-from irisdex.evaluation.rates import Curve, Errors, Estimate, share_above
+from irisdex.evaluation.decisions import Promise, promises, searches
+from irisdex.evaluation.rates import Curve, Errors, Estimate
 from irisdex.evaluation.trials import Labelled, Population, Trials
 
 _FMRS = (1e-2, 1e-3, 1e-4, 1e-5, 1e-6)
@@ -23,9 +25,6 @@ class Point:
     missed: float
     """FNMR or FNIR, with the threshold set on these trials so that they meet the rate."""
     interval: tuple[float, float]
-    default_admitted: float
-    """What callers get when they ask for this rate: the share of strangers let in by the recipe's own threshold."""
-    default_missed: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +49,8 @@ class Report:
     eer_interval: tuple[float, float]
     fnmr_at_fmr: list[Point]
     identification: Identification | None
+    both_eyes: Identification | None
+    promises: list[Promise]
 
 
 def evaluate(images: Sequence[Labelled], recipe: Recipe) -> Report:
@@ -59,7 +60,7 @@ def evaluate(images: Sequence[Labelled], recipe: Recipe) -> Report:
         raise InvalidManifest("there is no genuine pair to measure: some eye needs two images")
     if not impostors.count:
         raise InvalidManifest("there is no impostor pair to measure: two subjects need a usable image")
-    eer, points = _points(genuine, impostors, _FMRS, recipe.calibration.threshold)
+    eer, points = _points(genuine, impostors, _FMRS)
     return Report(
         recipe=recipe.id,
         images=len(images),
@@ -71,31 +72,22 @@ def evaluate(images: Sequence[Labelled], recipe: Recipe) -> Report:
         eer=eer.value,
         eer_interval=eer.interval,
         fnmr_at_fmr=points,
-        identification=_identification(population, recipe),
+        identification=_identification(population, recipe, both_eyes=False),
+        both_eyes=_identification(population, recipe, both_eyes=True),
+        promises=promises(population, recipe.calibration),
     )
 
 
-def _identification(population: Population, recipe: Recipe) -> Identification | None:
-    mates, strangers, size = population.searches()
+def _identification(population: Population, recipe: Recipe, *, both_eyes: bool) -> Identification | None:
+    mates, strangers, size = searches(population, recipe.calibration, DEFAULT_FPIR, both_eyes=both_eyes)
     if not (mates.count and strangers.count and size):
         return None
-    _, points = _points(mates, strangers, _FPIRS, lambda fpir: recipe.calibration.threshold(fpir / size))
+    _, points = _points(mates, strangers, _FPIRS)
     return Identification(size, mates.count, strangers.count, float(np.isfinite(mates.scores).mean()), points)
 
 
-def _points(
-    mates: Trials, strangers: Trials, rates: Sequence[float], threshold: Callable[[float], float]
-) -> tuple[Estimate, list[Point]]:
+def _points(mates: Trials, strangers: Trials, rates: Sequence[float]) -> tuple[Estimate, list[Point]]:
     rates = [rate for rate in rates if rate * strangers.count >= 1]
     figures = [partial(Curve.missed_at, rate=rate) for rate in rates]
     eer, *missed = Errors(mates, strangers).estimates([Curve.equal_error_rate, *figures])
-    return eer, [
-        Point(
-            rate,
-            at.value,
-            at.interval,
-            share_above(strangers, threshold(rate)),
-            1 - share_above(mates, threshold(rate)),
-        )
-        for rate, at in zip(rates, missed, strict=True)
-    ]
+    return eer, [Point(rate, at.value, at.interval) for rate, at in zip(rates, missed, strict=True)]

@@ -4,14 +4,18 @@ Genuine pairs are the same subject and eye; impostor pairs are different subject
 each of its genuine trials an error and takes no part in impostor trials, so refusing images buys nothing.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from irisdex.core.arrays import Doubles, Flags, Floats, Indices
+from irisdex.core.calibration import Calibration
 from irisdex.core.template import Template
+from irisdex.matching.cohort import Cohort, scale
+from irisdex.matching.packing import pack_probes, stack
 from irisdex.matching.similarity import similarity
 
 FAILED = -np.inf
@@ -25,6 +29,7 @@ class Labelled:
     subject: str
     side: str
     template: Template | None
+    input: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,12 +65,13 @@ class Population:
         self.person = _numbered([image.subject for image in images])
         self.eye = _numbered([(image.subject, image.side) for image in images])
         self.usable = np.array([image.template is not None for image in images], bool)
+        self._scale: Callable[[Indices, Indices], Floats] | None = None
 
     def genuine_pairs(self) -> Trials:
-        order, parts = np.argsort(self.eye, kind="stable"), []
-        for mates in np.split(order, np.flatnonzero(np.diff(self.eye[order])) + 1):
+        parts = []
+        for mates in self.images_by_eye():
             first, second = np.triu_indices(len(mates), 1)
-            parts.append(Trials.of(self._scores(mates, mates)[first, second], self.person[mates[first]]))
+            parts.append(Trials.of(self.scores(mates, mates)[first, second], self.person[mates[first]]))
         return Trials.joined(parts)
 
     def impostor_pairs(self) -> Trials:
@@ -74,9 +80,9 @@ class Population:
         share = min(1.0, _KEPT / max(len(usable) ** 2 / 2, 1))
         top = Trials.of(np.empty(0, np.float32), usable[:0], usable[:0])
         sampled, floor, total = [top], FAILED, 0
-        for probes in _blocks(usable, len(usable)):
+        for probes in blocks(usable, len(usable)):
             later = usable[usable > probes[0]]
-            scores = self._scores(probes, later)
+            scores = self.scores(probes, later)
             strangers = (probes[:, None] < later) & (self.person[probes, None] != self.person[later])
             total += int(strangers.sum())
             high, drawn = (
@@ -94,27 +100,54 @@ class Population:
         rest.weights[:] = (total - top.count) / max(rest.count, 1)
         return Trials.joined([top, rest])
 
-    def searches(self) -> tuple[Trials, Trials, int]:
-        """Every other person is enrolled, with the first image of each eye; the rest are strangers.
+    def nearest(self) -> list[tuple[Indices, Floats]]:
+        """For each image, the most alike and its score: among its mates, its person's other eye, and strangers."""
+        everybody = np.arange(len(self.eye))
+        found = [(np.zeros(len(everybody), np.int64), np.full(len(everybody), FAILED, np.float32)) for _ in range(3)]
+        for probes in blocks(everybody, len(everybody)):
+            scores = self.scores(probes, everybody)
+            eye, person = self.eye[probes, None] == self.eye, self.person[probes, None] == self.person
+            kinds = eye & (probes[:, None] != everybody), person & ~eye, ~person
+            for (images, best), kind in zip(found, kinds, strict=True):
+                among = np.where(kind, scores, np.float32(FAILED))
+                images[probes], best[probes] = among.argmax(1), among.max(1)
+        return found
 
-        Gives the enrolled people's other images, scored as failed where somebody else comes first; the strangers' best
-        scores; and the size of the gallery.
-        """
-        known, first = self.person % 2 == 0, np.zeros(len(self.eye), bool)
-        first[np.unique(self.eye, return_index=True)[1]] = True
-        gallery = np.flatnonzero(known & first & self.usable)
-        best, right = np.full(len(self.eye), FAILED, np.float32), np.zeros(len(self.eye), bool)
-        for probes in _blocks(np.flatnonzero(~(known & first)), len(gallery)) if len(gallery) else ():
-            scores = self._scores(probes, gallery)
-            best[probes], right[probes] = scores.max(1), self.eye[gallery[scores.argmax(1)]] == self.eye[probes]
-        mates = Trials.of(np.where(right, best, np.float32(FAILED)), self.person)[known & ~first]
-        return mates, Trials.of(best, self.person)[~known & self.usable], len(gallery)
+    def images_by_eye(self) -> list[Indices]:
+        order = np.argsort(self.eye, kind="stable")
+        return np.split(order, np.flatnonzero(np.diff(self.eye[order])) + 1)
 
-    def _scores(self, probes: Indices, references: Indices) -> Floats:
+    def templates(self, images: Iterable[int], *, mirrored: bool = False) -> list[Template]:
+        """Of those that have one."""
+        found = [template for image in images if (template := self._templates[image])]
+        return [template.mirrored() for template in found] if mirrored else found
+
+    def scores(self, probes: Indices, references: Indices, *, mirrored: bool = False) -> Floats:
         scores = np.full((len(probes), len(references)), FAILED, np.float32)
-        rows, columns = ([t for index in side if (t := self._templates[index])] for side in (probes, references))
-        scores[np.ix_(self.usable[probes], self.usable[references])] = similarity(rows, columns)
-        return scores
+        scores[np.ix_(self.usable[probes], self.usable[references])] = similarity(
+            self.templates(probes, mirrored=mirrored), self.templates(references)
+        )
+        return scores * self._scale(probes, references) if self._scale else scores
+
+    def cohort(self, images: Indices) -> Cohort:
+        return Cohort(stack(self.templates(images)))
+
+    def probe_spreads(self, cohort: Cohort, images: Indices, *, mirrored: bool = False) -> Floats:
+        spreads = np.full(len(images), np.nan, np.float32)
+        for block in blocks(np.flatnonzero(self.usable[images]), 2**10) if cohort else ():
+            spreads[block] = cohort.probe_spreads(pack_probes(stack(self.templates(images[block], mirrored=mirrored))))
+        return spreads
+
+    def spreads(self, eyes: int) -> Floats:
+        """Of every image, against a cohort of so many eyes."""
+        firsts = [usable[0] for images in self.images_by_eye() if len(usable := images[self.usable[images]])]
+        cohort = self.cohort(np.random.default_rng(0).permutation(firsts)[:eyes])
+        return self.probe_spreads(cohort, np.arange(len(self.eye)))
+
+    def normalised(self, calibration: Calibration, spreads: Floats) -> Self:
+        other = copy(self)
+        other._scale = lambda probes, references: scale(calibration, spreads[probes, None], spreads[references])
+        return other
 
 
 def _numbered(labels: Sequence[object]) -> Indices:
@@ -122,6 +155,6 @@ def _numbered(labels: Sequence[object]) -> Indices:
     return np.array([numbers.setdefault(label, len(numbers)) for label in labels], np.int64)
 
 
-def _blocks(rows: Indices, columns: int) -> Iterator[Indices]:
+def blocks(rows: Indices, columns: int) -> Iterator[Indices]:
     size = max(_SCORES_AT_ONCE // max(columns, 1), 64)
     return (rows[start : start + size] for start in range(0, len(rows), size))

@@ -3,7 +3,7 @@
 from importlib.metadata import version
 
 from fastapi import FastAPI, Request
-from fastapi.exceptions import RequestValidationError
+from fastapi.exceptions import RequestValidationError, WebSocketRequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.formparsers import MultiPartParser
 from starlette.routing import compile_path
@@ -13,7 +13,7 @@ from irisdex.core.limits import MAX_ARCHIVE_BYTES
 from irisdex.engine.engine import Engine
 from irisdex.gateway.guard import Guard
 from irisdex.gateway.problems import Problem, ProblemResponse, documented, problem_for
-from irisdex.gateway.routes import administration, galleries, health, jobs, recognition, subjects
+from irisdex.gateway.routes import administration, galleries, health, jobs, recognition, streams, subjects
 
 
 def create_app(engine: Engine) -> FastAPI:
@@ -30,12 +30,15 @@ def create_app(engine: Engine) -> FastAPI:
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
         separate_input_output_schemas=False,
-        exception_handlers=dict.fromkeys((IrisdexError, HTTPException, RequestValidationError), _refuse),
+        exception_handlers=dict.fromkeys(
+            (IrisdexError, HTTPException, RequestValidationError, WebSocketRequestValidationError), _refuse
+        ),
     )
     app.add_middleware(Guard, engine=engine)
     app.include_router(health.router(engine))
     for module in (galleries, subjects, recognition, jobs, administration):
         app.include_router(module.router, prefix="/v1", responses=documented(401, 403, 404, 413, 422, 429, 503))
+    app.include_router(streams.router, prefix="/v1")
     app.openapi()["components"]["schemas"]["Problem"] = Problem.model_json_schema()
     return app
 

@@ -4,8 +4,11 @@ from dataclasses import dataclass, replace
 from typing import Annotated, Any
 from urllib.parse import unquote
 
-from fastapi import Depends, Path, Query, Request
+from fastapi import Depends, Path, Query
 from fastapi.security import HTTPBearer
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import HTTPConnection
+from starlette.types import Scope as Connection
 
 from irisdex.core.access import ApiKey, Scope
 from irisdex.core.errors import Forbidden
@@ -24,9 +27,16 @@ class Call:
     subject: str | None = None
     outcome: str = "ok"
 
-    def require(self, scope: Scope) -> None:
-        if not self.key.may(scope):
-            raise Forbidden(f"this key lacks the scope {scope}")
+    def require(self, *scopes: Scope) -> None:
+        """Any one of them."""
+        if not any(map(self.key.may, scopes)):
+            raise Forbidden(f"this key lacks the scope {' or '.join(scopes)}")
+
+    async def record(self, connection: Connection) -> None:
+        """No answer leaves before its row in the audit log is safe."""
+        if self.audited and "route" in connection:
+            event = action(connection), self.gallery, self.subject, self.outcome
+            await run_in_threadpool(self.engine.administration.record, self.key, *event)
 
     def enter(self, gallery: str) -> None:
         """Whether the gallery exists is not looked at, so a key learns nothing of those that it cannot reach."""
@@ -48,24 +58,37 @@ class Call:
         return result if self.key.may(Scope.SCORES) else replace(result, score=None, threshold=None, candidates=())
 
 
-_bearer = HTTPBearer(auto_error=False, description="An API key.")
+def action(connection: Connection) -> str:
+    return str(getattr(connection.get("route"), "name", connection.get("method", "WebSocket")))
 
 
-def allowed(scope: Scope, *, audited: bool = False) -> Any:
-    """The call, if its key has the scope and reaches the gallery in the path. A GET is audited only on request."""
+class _Bearer(HTTPBearer):
+    """For OpenAPI alone: the guard has read the key."""
 
-    async def check(request: Request, _: Annotated[object, Depends(_bearer)]) -> Call:
+    async def __call__(self, request: HTTPConnection) -> None:
+        return None
+
+
+_bearer = _Bearer(scheme_name="HTTPBearer", description="An API key.")
+
+
+def allowed(*scopes: Scope, audited: bool = False) -> Any:
+    """The call, if its key has one of the scopes and reaches the path's gallery. A GET is audited only on request."""
+
+    async def check(request: HTTPConnection, _: Annotated[object, Depends(_bearer)]) -> Call:
         call: Call = request.state.call
         call.audited |= audited
         if "gallery" in request.path_params:
             call.enter(request.path_params["gallery"])
-        call.require(scope)
+        call.require(*scopes)
         return call
 
     return Depends(check)
 
 
-async def _subject(request: Request, id: Annotated[str, Path(description="The subject's id, percent-encoded.")]) -> str:
+async def _subject(
+    request: HTTPConnection, id: Annotated[str, Path(description="The subject's id, percent-encoded.")]
+) -> str:
     request.state.call.subject = subject = subject_id(unquote(id))
     return subject
 

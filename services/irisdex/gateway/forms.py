@@ -46,11 +46,11 @@ class TermsFields(Strict):
 
 
 class Images(Strict):
-    image: list[UploadFile] = Field([], description="An eye whose side is not known.")
+    image: list[UploadFile] = Field([], description="An image, a video or an iris record, whose side is not given.")
     left: list[UploadFile] = []
     right: list[UploadFile] = []
 
-    def files(self) -> list[tuple[Side, ImageFile]]:
+    def files(self) -> list[ImageFile]:
         sides = (Side.LEFT, self.left), (Side.RIGHT, self.right), (Side.UNKNOWN, self.image)
         uploads = [(side, upload) for side, given in sides for upload in given]
         if not uploads:
@@ -58,12 +58,12 @@ class Images(Strict):
         if len(uploads) > MAX_IMAGES_PER_REQUEST:
             raise TooLarge(f"the request is past the limit of {MAX_IMAGES_PER_REQUEST} images")
         return [
-            (side, read_image(ImageFile((upload.filename or "image")[-255:], upload.file.read())))
+            read_image(ImageFile((upload.filename or "image")[-255:], upload.file.read(), side))
             for side, upload in uploads
         ]
 
     def probe(self, call: Call) -> Probe:
-        files = [file for _, file in self.files()]
+        files = self.files()
         if any(file.data.startswith(MAGIC) for file in files):
             call.require(Scope.TEMPLATES)  # A stolen template would otherwise be as good as the eye.
         return [Template.from_bytes(file.data) if file.data.startswith(MAGIC) else file for file in files]

@@ -16,13 +16,14 @@ from irisdex.core.context import REQUEST_ID_HEADER, serving
 from irisdex.core.errors import RateLimited, TooLarge, Unauthenticated
 from irisdex.core.limits import MAX_ARCHIVE_BYTES, MAX_REQUEST_BYTES
 from irisdex.engine.engine import Engine
-from irisdex.gateway.call import Call
+from irisdex.gateway.call import Call, action
 from irisdex.gateway.problems import problem_for
 from irisdex.gateway.throttle import Load, Throttle
 
 log = logging.getLogger(__name__)
 
 _OPEN = ("/healthz", "/readyz", "/openapi.json")
+_STARTS = ("http.response.start", "websocket.http.response.start")
 _SMALL_BODY = 2**20
 
 
@@ -32,7 +33,7 @@ class Guard:
         self._throttle, self._load = Throttle(), Load()
 
     async def __call__(self, connection: Connection, receive: Receive, send: Send) -> None:
-        if connection["type"] != "http":
+        if connection["type"] == "lifespan":
             return await self._app(connection, receive, send)
         headers, started, status = Headers(scope=connection), time.perf_counter(), 0
         given = headers.get(REQUEST_ID_HEADER, "")
@@ -41,7 +42,9 @@ class Guard:
 
         async def labelled(message: Message) -> None:
             nonlocal status
-            if message["type"] == "http.response.start":
+            if message["type"] == "websocket.accept":
+                status = 101
+            elif message["type"] in _STARTS:
                 status = message["status"]
                 MutableHeaders(scope=message).update(
                     {REQUEST_ID_HEADER: request, "cache-control": "no-store", "x-content-type-options": "nosniff"}
@@ -59,11 +62,13 @@ class Guard:
                     raise
                 await problem_for(error)(connection, receive, labelled)
             # The route's name, since the path may hold a subject's id.
-            log.info("%s %d, %.0f ms", _action(connection), status, 1000 * (time.perf_counter() - started))
+            log.info("%s %d, %.0f ms", action(connection), status, 1000 * (time.perf_counter() - started))
         return None
 
     async def _admit(self, connection: Connection, headers: Headers, receive: Receive, send: Send) -> None:
         scheme, _, secret = headers.get("authorization", "").partition(" ")
+        if (offered := connection.get("subprotocols", []))[:1] == ["bearer"]:  # A browser's WebSocket has no headers.
+            scheme, secret = "bearer", "".join(offered[1:2])
         if scheme.lower() != "bearer" or not secret.strip():
             raise Unauthenticated("send an API key, as the header Authorization: Bearer KEY")
         access = self._engine.administration
@@ -72,7 +77,7 @@ class Guard:
             limited = RateLimited(f"this key is limited to {key.per_minute} requests a minute")
             return await problem_for(limited, wait)(connection, receive, send)
         call = connection.setdefault("state", {})["call"] = Call(
-            self._engine, key, audited=connection["method"] != "GET"
+            self._engine, key, audited=connection.get("method") != "GET"
         )
 
         most, received = _SMALL_BODY, 0
@@ -93,21 +98,14 @@ class Guard:
             return message
 
         async def audited(message: Message) -> None:
-            """No answer leaves before its row in the audit log is safe."""
-            if message["type"] == "http.response.start" and call.audited and "route" in connection:
-                await run_in_threadpool(
-                    access.record, key, _action(connection), call.gallery, call.subject, call.outcome
-                )
+            if message["type"] in _STARTS:
+                await call.record(connection)
             await send(message)
 
         try:
             return await self._app(connection, bounded, audited)
         finally:
             self._load.hold(-received)
-
-
-def _action(connection: Connection) -> str:
-    return str(getattr(connection.get("route"), "name", connection["method"]))
 
 
 def _keeping_escaped_slashes(raw_path: bytes) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
 
-from fastapi.exceptions import RequestValidationError
+from fastapi.exceptions import ValidationException
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
@@ -46,12 +46,12 @@ class ProblemResponse(JSONResponse):
             request=request_id(),
             **more,
         )
-        super().__init__(problem.model_dump(exclude_none=True), status, headers)
-        self.code = code
+        self.code, self.fields = code, problem.model_dump(exclude_none=True)
+        super().__init__(self.fields, status, headers)
 
 
 def problem_for(error: Exception, retry_after: int = 1) -> ProblemResponse:
-    if isinstance(error, RequestValidationError):
+    if isinstance(error, ValidationException):
         error = InvalidArgument("; ".join(map(_in_words, error.errors())))
     elif isinstance(error, HTTPException):
         if code := _ROUTING_CODES.get(error.status_code):

@@ -2,19 +2,23 @@
 
 import io
 import os
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
 from irisdex.core.capture import ImageFile
-from irisdex.core.errors import ImageTooLarge, InvalidImage
+from irisdex.core.errors import ImageTooLarge, InvalidArgument, InvalidImage
 from irisdex.core.limits import MAX_IMAGE_BYTES
+from irisdex.core.sides import Side
 from irisdex.core.template import Template
 from irisdex.ingest.decoding import check_pixels
 
+T = TypeVar("T")
 ImageSource = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes] | NDArray[Any] | Image.Image
 """An array is (height, width) or (height, width, channels), in RGB order."""
 
@@ -22,7 +26,23 @@ _STORED_PLAIN = 2**20
 """Pixels up to which an array is worth less to compress than the time that would take."""
 
 
-def read_image(source: ImageSource | ImageFile) -> ImageFile:
+def read_image(source: ImageSource | ImageFile, side: Side = Side.UNKNOWN) -> ImageFile:
+    file = _read(source)
+    return file if side is Side.UNKNOWN else replace(file, side=side)
+
+
+def read_sided(images: Iterable[ImageSource], left: ImageSource | None, right: ImageSource | None) -> list[ImageFile]:
+    return [read_image(image, side) for side, image in sided(images, left, right)]
+
+
+def sided(images: Iterable[T], left: T | None, right: T | None) -> list[tuple[Side, T]]:
+    given = [(Side.LEFT, left), (Side.RIGHT, right), *((Side.UNKNOWN, image) for image in images)]
+    if found := [(side, image) for side, image in given if image is not None]:
+        return found
+    raise InvalidArgument("no image was given")
+
+
+def _read(source: ImageSource | ImageFile) -> ImageFile:
     match source:
         case ImageFile():
             return _within_limit(source)
@@ -41,8 +61,8 @@ def read_image(source: ImageSource | ImageFile) -> ImageFile:
     )
 
 
-def read_capture(source: ImageSource | Template) -> ImageFile | Template:
-    return source if isinstance(source, Template) else read_image(source)
+def read_capture(source: ImageSource | Template, side: Side = Side.UNKNOWN) -> ImageFile | Template:
+    return source if isinstance(source, Template) else read_image(source, side)
 
 
 def _from_path(name: str) -> ImageFile:

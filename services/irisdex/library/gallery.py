@@ -4,10 +4,11 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
 from datetime import date, datetime
-from typing import Self, TypeVar
+from typing import TYPE_CHECKING, Self
 
 from irisdex.core.backend import Applicant, Backend, Probe, only, outcome_of
-from irisdex.core.errors import Forbidden, GalleryExists, InvalidArgument, IrisdexError
+from irisdex.core.challenge import Challenge
+from irisdex.core.errors import Forbidden, GalleryExists, IrisdexError, RecipeMismatch
 from irisdex.core.limits import MAX_PAGE
 from irisdex.core.names import DEFAULT_GALLERY, gallery_name, subject_id
 from irisdex.core.records import ErasureReceipt, GalleryInfo, PolicyChange, SampleInfo, SubjectInfo, every_item
@@ -15,11 +16,16 @@ from irisdex.core.results import Enrolment, Result
 from irisdex.core.sides import Side
 from irisdex.core.template import Template
 from irisdex.core.terms import Terms
-from irisdex.ingest.sources import ImageSource, read_capture, read_image
+from irisdex.ingest.sources import ImageSource, read_capture, read_image, read_sided, sided
+from irisdex.library.stateless import RecipeName
 from irisdex.recipes import DEFAULT_RECIPE
 from irisdex.wiring.location import open_backend
+from irisdex.wiring.stages import named_ingest
 
-T = TypeVar("T")
+if TYPE_CHECKING:
+    from irisdex.evaluation.camera import CameraReport
+    from irisdex.evaluation.sample import Progress
+
 Expiry = datetime | date | str
 Shown = ImageSource | Template
 Row = tuple[str, ImageSource] | tuple[str, ImageSource, str]
@@ -48,7 +54,7 @@ class Gallery:
         Raises DuplicateEye for an eye that is enrolled under another id, unless that is allowed, and ConflictingEye for
         one that contradicts the subject's own samples.
         """
-        files = [(side, read_image(image)) for side, image in _sided(images, left, right)]
+        files = read_sided(images, left, right)
         return only(
             self._backend.enroll(
                 self.name, [Applicant(subject_id(subject), files, allow_duplicate, Terms.checked(consent, expires))]
@@ -78,8 +84,8 @@ class Gallery:
         terms = Terms.checked(consent, expires)
 
         def applicant(row: Row) -> Applicant:
-            side = _side(row[2]) if len(row) == 3 else Side.UNKNOWN
-            return Applicant(subject_id(row[0]), [(side, read_image(row[1]))], allow_duplicate, terms)
+            side = Side.named(row[2]) if len(row) == 3 else Side.UNKNOWN
+            return Applicant(subject_id(row[0]), [read_image(row[1], side)], allow_duplicate, terms)
 
         return self._backend.enroll(self.name, map(outcome_of(applicant), rows))
 
@@ -90,9 +96,10 @@ class Gallery:
         right: Shown | None = None,
         fpir: float | None = None,
         exact: bool = False,
+        challenge: Challenge | str | None = None,
     ) -> Result:
         """Who one person is. A share `fpir` of strangers is taken for somebody; `exact` turns the shortlist off."""
-        return only(self._backend.identify(self.name, [_probe(images, left, right)], fpir, exact))
+        return only(self._backend.identify(self.name, [_probe(images, left, right)], fpir, exact, _id(challenge)))
 
     def identify_many(
         self, images: Iterable[Shown | IrisdexError], *, fpir: float | None = None, exact: bool = False
@@ -111,9 +118,14 @@ class Gallery:
         left: Shown | None = None,
         right: Shown | None = None,
         fmr: float | None = None,
+        challenge: Challenge | str | None = None,
     ) -> Result:
         """Whether one person is `subject`. A share `fmr` of strangers passes. Raises SubjectNotFound."""
-        return self._backend.verify(self.name, subject_id(subject), _probe(images, left, right), fmr)
+        return self._backend.verify(self.name, subject_id(subject), _probe(images, left, right), fmr, _id(challenge))
+
+    def challenge(self) -> Challenge:
+        """Flashes to show while the eye is filmed. Pass it with the video to `identify` or `verify`, once and soon."""
+        return self._backend.challenge(self.name)
 
     def erase(self, subject: str) -> ErasureReceipt:
         """Remove the subject's id, images and templates. Raises SubjectNotFound."""
@@ -132,6 +144,32 @@ class Gallery:
     def update(self, subject: str, *, consent: str | None = None, expires: Expiry | None = None) -> SubjectInfo:
         """Record a new consent or expiry date. What is left out stays as it is."""
         return self._backend.set_terms(self.name, subject_id(subject), Terms.checked(consent, expires))
+
+    def calibrate(
+        self,
+        manifest: str | os.PathLike[str],
+        *,
+        apply: bool = True,
+        recipe: RecipeName = DEFAULT_RECIPE,
+        progress: "Progress" = lambda items, _: items,
+    ) -> "CameraReport":
+        """Set the gallery's thresholds from labelled images of its camera. The images stay on this machine.
+
+        `recipe` names the gallery's own, if that is not the default one.
+        """
+        from irisdex.evaluation import camera, sample  # They load the compiler.
+
+        entries, (loaded, ingest) = sample.whole_manifest(manifest), named_ingest(recipe)
+        if (wanted := self.info().recipe) != loaded.id:
+            raise RecipeMismatch(f"gallery {self.name!r} has recipe {wanted}, not {loaded.id}: name its folder")
+        report = camera.calibrate_camera(sample.labelled_templates(entries, ingest, progress)[0], loaded.calibration)
+        if apply:
+            self._backend.set_calibration(self.name, loaded.id, report.calibration)
+        return report
+
+    def reset_calibration(self) -> GalleryInfo:
+        """Go back to the thresholds of the gallery's recipe."""
+        return self._backend.reset_calibration(self.name)
 
     def info(self) -> GalleryInfo:
         return self._backend.gallery(self.name)
@@ -166,20 +204,10 @@ def open(
     return Gallery(backend, gallery)
 
 
-def _sided(images: Iterable[T], left: T | None, right: T | None) -> list[tuple[Side, T]]:
-    given = [(Side.LEFT, left), (Side.RIGHT, right), *((Side.UNKNOWN, image) for image in images)]
-    if sided := [(side, image) for side, image in given if image is not None]:
-        return sided
-    raise InvalidArgument("no image was given")
-
-
 def _probe(images: Iterable[Shown], left: Shown | None, right: Shown | None) -> Probe:
-    """Sides are dropped: cameras and operators swap them, so every eye is compared with both."""
-    return [read_capture(image) for _, image in _sided(images, left, right)]
+    """Cameras and operators swap sides, so every eye is compared with both. A side only shows that they did."""
+    return [read_capture(image, side) for side, image in sided(images, left, right)]
 
 
-def _side(text: str) -> Side:
-    try:
-        return Side(str(text).lower())
-    except ValueError:
-        raise InvalidArgument(f"an eye is left, right or unknown, not {text!r}") from None
+def _id(challenge: Challenge | str | None) -> str | None:
+    return challenge.id if isinstance(challenge, Challenge) else challenge

@@ -5,7 +5,9 @@ from collections.abc import Iterable
 
 from irisdex.core.arrays import Floats
 from irisdex.core.calibration import DEFAULT_FMR, check_rate
+from irisdex.core.capture import Purpose, best_template
 from irisdex.core.results import Result
+from irisdex.core.sides import Side
 from irisdex.core.template import Template
 from irisdex.ingest.sources import ImageSource, read_capture, read_image
 from irisdex.recipes import DEFAULT_RECIPE
@@ -15,10 +17,13 @@ RecipeName = str | os.PathLike[str]
 """The name of a shipped recipe, or a folder that training has written."""
 
 
-def extract(image: ImageSource, *, recipe: RecipeName = DEFAULT_RECIPE) -> Template:
-    """Raises InvalidImage for a file that cannot be read, and UnusableCapture where it shows no usable iris."""
-    file = read_image(image)
-    return named_ingest(recipe)[1].extract(file).template
+def extract(image: ImageSource, *, eye: str = Side.UNKNOWN, recipe: RecipeName = DEFAULT_RECIPE) -> Template:
+    """The template of the best eye in an image, a video or a record; of one that holds both, `eye` picks a side.
+
+    Raises InvalidImage for a file that cannot be read, and UnusableCapture where it shows no usable iris.
+    """
+    file = read_image(image, Side.named(eye))
+    return best_template(named_ingest(recipe)[1].extract(file, Purpose.PROBE))
 
 
 def compare(
@@ -29,12 +34,16 @@ def compare(
     recipe: RecipeName = DEFAULT_RECIPE,
 ) -> Result:
     """Whether two images or templates are of the same eye, at a false match rate of `fmr` (1e-6 by default)."""
-    from irisdex.engine import deciding  # Loads the compiler, which `import irisdex` should not wait for.
+    from irisdex.engine import (
+        deciding,
+        presenting,
+    )  # They load the compiler, which `import irisdex` should not wait for.
 
     rate = DEFAULT_FMR if fmr is None else check_rate("fmr", fmr)
     pair = [read_capture(a), read_capture(b)]
     loaded, ingest = named_ingest(recipe)
-    return deciding.compare(deciding.present(pair, ingest, loaded.id), loaded.calibration, rate)
+    first, second = (presenting.present([shown], ingest, loaded.id, loaded.calibration) for shown in pair)
+    return deciding.compare(first, second, loaded.calibration, rate)
 
 
 def similarity(probes: Iterable[Template], references: Iterable[Template]) -> Floats:

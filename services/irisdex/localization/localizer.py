@@ -15,7 +15,7 @@ class MomentLocalizer:
     def localize(self, masks: Masks) -> Boundaries:
         pupils, irises = blobs(masks.pupil), blobs(masks.iris)
         if not (pupils and irises):
-            raise UnusableCapture(Reason.NO_IRIS)
+            raise UnusableCapture(Reason.NO_PUPIL if irises else Reason.NO_IRIS)
         pupil, iris = pupils[0], irises[0]
         reach = (pupil.distance_to(iris) + pupil.radius) / iris.radius
         if pupil.radius < _LEAST_DILATION * iris.radius or reach > _MOST_PUPIL_REACH:

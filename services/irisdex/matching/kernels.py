@@ -15,6 +15,9 @@ from irisdex.core.scoring import DAMPING, LEAST_OVERLAP, NO_OVERLAP, SECTORS, SL
 from irisdex.core.template import PLANES
 from irisdex.matching.packing import LANES, MASK, TURNS, WORDS
 
+_MATE = 2.6
+"""Times the mean of a template's scores: about one stranger in 100,000 is above it."""
+
 
 @intrinsic
 def _ones(_context: Any, _word: Any) -> Any:
@@ -130,19 +133,41 @@ def _count(bits: Any, mask: Any, other_bits: Any, other_mask: Any) -> Any:
 
 
 @numba.njit(nogil=True, cache=True)
-def keep_best(scores: Floats, subjects: Indices, best_scores: Floats, best_subjects: Indices) -> None:
-    """Merge scores into a list, best first, that holds each subject once. A negative subject is an erased row."""
+def keep_best(scores: Floats, owners: Indices, best_scores: Floats, best_owners: Indices) -> None:
+    """Merge scores into a list, best first, that holds each subject once.
+
+    An owner is a subject and a row. A negative subject is an erased row.
+    """
     last = len(best_scores) - 1
     for index in range(len(scores)):
-        score, subject = scores[index], subjects[index]
-        if score <= best_scores[last] or subject < 0:
+        score = scores[index]
+        if score <= best_scores[last] or owners[index, 0] < 0:
             continue
         place = 0
-        while place < last and best_subjects[place] != subject:
+        while place < last and best_owners[place, 0] != owners[index, 0]:
             place += 1
         if score <= best_scores[place]:
             continue
         while place > 0 and best_scores[place - 1] < score:
-            best_scores[place], best_subjects[place] = best_scores[place - 1], best_subjects[place - 1]
+            best_scores[place], best_owners[place] = best_scores[place - 1], best_owners[place - 1]
             place -= 1
-        best_scores[place], best_subjects[place] = score, subject
+        best_scores[place], best_owners[place] = score, owners[index]
+
+
+@numba.njit(nogil=True, cache=True, error_model="numpy")
+def row_spreads(scores: Floats, least: int, spreads: Floats) -> None:
+    """Mean plus twice the standard deviation of each row; NaN with fewer than `least` scores to go by.
+
+    A score far above the rest is a mate's, and is left out.
+    """
+    for index in range(len(scores)):
+        total, count = 0.0, 0
+        for score in scores[index]:
+            if score >= 0:
+                total, count = total + score, count + 1
+        highest, total, squares, count = _MATE * total / count, 0.0, 0.0, 0
+        for score in scores[index]:
+            if 0 <= score <= highest:
+                total, squares, count = total + score, squares + score * score, count + 1
+        mean = total / count
+        spreads[index] = mean + 2 * np.sqrt(max(squares / count - mean * mean, 0)) if count >= least else np.nan

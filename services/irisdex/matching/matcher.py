@@ -3,11 +3,13 @@
 import threading
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import partial
 
 from irisdex.core.arrays import Bytes, Indices
 from irisdex.core.errors import GalleryNotFound
 from irisdex.core.records import GalleryRecord
 from irisdex.core.stages import Found, Search
+from irisdex.matching.cohort import COHORT_EYES, Cohort
 from irisdex.matching.index import SEGMENT, Index
 from irisdex.matching.packing import pack_references
 from irisdex.matching.similarity import check_one_recipe
@@ -22,9 +24,18 @@ class _Loaded:
     index: Index
 
 
+@dataclass(frozen=True, slots=True)
+class _Members:
+    stamp: int
+    revision: int
+    samples: list[int]
+    cohort: Cohort
+
+
 @dataclass(slots=True)
 class _Slot:
     loaded: _Loaded | None = None
+    cohort: _Members | None = None
     lock: threading.Lock = field(default_factory=threading.Lock)
 
 
@@ -34,8 +45,8 @@ class IndexMatcher:
         self._slots: dict[int, _Slot] = {}
 
     def search(self, search: Search) -> Found:
+        slot = self._slots.setdefault(search.gallery, _Slot())
         if search.subject is None and search.since is None:
-            slot = self._slots.setdefault(search.gallery, _Slot())
             loaded = slot.loaded
             if not loaded or loaded.gallery.stamp != search.stamp:
                 loaded = self._catch_up(search.gallery, slot)
@@ -46,12 +57,15 @@ class IndexMatcher:
             batches = self._feed.samples(gallery, since=search.since or 0, subject=search.subject)
             index = _fill(Index(_SMALL_SEGMENT), batches)
         check_one_recipe(search.probes, gallery.recipe)
-        return index.search(search.probes, search.limit, None if search.exact else gallery.calibration.shortlist_cut)
+        calibration, cohort = gallery.calibration, self._cohort(gallery, slot)
+        cut = None if search.exact else calibration.shortlist_cut
+        return index.search(search.probes, search.limit, cut, partial(cohort.scaling, calibration) if cohort else None)
 
-    def refresh(self, gallery: int) -> None:
+    def refresh(self, gallery: int, *, load: bool = False) -> None:
         if slot := self._slots.get(gallery):
             try:
-                self._catch_up(gallery, slot)
+                warm = load or slot.loaded
+                self._cohort(self._catch_up(gallery, slot).gallery if warm else self._feed.gallery(gallery), slot)
             except GalleryNotFound:
                 self._slots.pop(gallery, None)
 
@@ -60,7 +74,15 @@ class IndexMatcher:
         for gallery in self._feed.gallery_keys():
             self._slots.setdefault(gallery, _Slot())
         for gallery in list(self._slots):
-            self.refresh(gallery)
+            self.refresh(gallery, load=True)
+
+    def _cohort(self, gallery: GalleryRecord, slot: _Slot) -> Cohort:
+        if not (members := slot.cohort) or members.stamp != gallery.stamp:
+            samples = self._feed.cohort(gallery, COHORT_EYES)
+            same = members and members.samples == samples and members.revision < gallery.revision
+            cohort = members.cohort if members and same else Cohort(self._feed.codes(gallery, samples))
+            slot.cohort = members = _Members(gallery.stamp, gallery.revision, samples, cohort)
+        return members.cohort
 
     def _catch_up(self, key: int, slot: _Slot) -> _Loaded:
         with slot.lock:

@@ -38,7 +38,10 @@ class MatchingService(MatchingServiceServicer):
                 request.exact,
             )
         )
-        hits = [Hits(subjects=[hit.subject for hit in row], scores=[hit.score for hit in row]) for row in found.hits]
+        hits = [
+            Hits(subjects=[hit.subject for hit in row], raw=[hit.raw for hit in row], scores=[hit.score for hit in row])
+            for row in found.hits
+        ]
         return SearchResponse(hits=hits, compared=found.compared)
 
     def Refresh(self, request: RefreshRequest, context: grpc.ServicerContext) -> RefreshResponse:
@@ -59,7 +62,8 @@ class ShardedMatcher:
         answers = [self._ask(first, search), *(answer.result() for answer in pending)]
         hits = [
             sorted(
-                chain.from_iterable(map(Hit, part.subjects, part.scores) for part in parts), key=lambda hit: -hit.score
+                chain.from_iterable(map(Hit, part.subjects, part.raw, part.scores) for part in parts),
+                key=lambda hit: -hit.raw,
             )[: search.limit]
             for parts in zip(*(answer.hits for answer in answers), strict=True)
         ]

@@ -5,7 +5,7 @@ from dataclasses import asdict
 import numpy as np
 
 from irisdex.core.arrays import Bytes
-from irisdex.core.capture import Capture, Masks
+from irisdex.core.capture import Masks
 from irisdex.core.errors import InvalidArgument
 from irisdex.core.geometry import Boundaries, Ellipse, Window
 from irisdex.core.recipe import RecipeKey
@@ -56,14 +56,3 @@ def pack_template(template: Template) -> wire.Template:
 
 def unpack_template(message: wire.Template) -> Template:
     return Template(message.recipe, message.code)
-
-
-def pack_capture(capture: Capture) -> wire.Capture:
-    mirror = pack_template(capture.mirror) if capture.mirror else None
-    return wire.Capture(template=pack_template(capture.template), mirror=mirror)
-
-
-def unpack_capture(message: wire.Capture) -> Capture:
-    return Capture(
-        unpack_template(message.template), unpack_template(message.mirror) if message.HasField("mirror") else None
-    )

@@ -1,16 +1,18 @@
 """The answering side: health, deadlines, request ids, back-pressure and a graceful stop."""
 
 import logging
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from typing import Any, Self
 
 import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 
 from irisdex.core.context import DEADLINE_SECONDS, REQUEST_ID_HEADER, serving
-from irisdex.core.errors import IrisdexError, Unavailable
+from irisdex.core.errors import InvalidArgument, IrisdexError, Unavailable
+from irisdex.core.limits import MAX_VIDEO_SECONDS
 from irisdex.parallel import cores
 from irisdex.rpc.calling import MESSAGE_LIMIT
 from irisdex.rpc.errors import abort
@@ -94,16 +96,33 @@ class _Guard(grpc.ServerInterceptor):
             return handler
         request_id = str(dict(handler_call_details.invocation_metadata).get(REQUEST_ID_HEADER, ""))
 
-        def guarded(request: Any, context: grpc.ServicerContext) -> Any:
-            with serving(request_id, min(context.time_remaining() or DEADLINE_SECONDS, DEADLINE_SECONDS)):
-                try:
-                    return handler.unary_unary(request, context)
-                except IrisdexError as error:
-                    # A message about an input may quote a file's name, which may be a person's.
-                    log.info("%s: %s", method, error if error.ends_batch else error.code)
-                    abort(context, error)
-                except Exception:
-                    log.exception("%s failed", method)
-                    abort(context, Unavailable(f"{method} failed"))
+        def unary(request: Any, context: grpc.ServicerContext) -> Any:
+            with _guarded(method, request_id, context, DEADLINE_SECONDS):
+                return handler.unary_unary(request, context)
 
-        return grpc.unary_unary_rpc_method_handler(guarded, handler.request_deserializer, handler.response_serializer)
+        def stream(requests: Iterator[Any], context: grpc.ServicerContext) -> Iterator[Any]:
+            with _guarded(method, request_id, context, MAX_VIDEO_SECONDS):
+                # Nothing else would take back the thread of a caller who falls silent.
+                if (context.time_remaining() or math.inf) > MAX_VIDEO_SECONDS + 1:
+                    raise InvalidArgument(f"a stream needs a deadline of at most {MAX_VIDEO_SECONDS} seconds")
+                yield from handler.stream_stream(requests, context)
+
+        codecs = handler.request_deserializer, handler.response_serializer
+        if handler.request_streaming:
+            return grpc.stream_stream_rpc_method_handler(stream, *codecs)
+        return grpc.unary_unary_rpc_method_handler(unary, *codecs)
+
+
+@contextmanager
+def _guarded(method: str, request_id: str, context: grpc.ServicerContext, seconds: float) -> Iterator[None]:
+    with serving(request_id, min(context.time_remaining() or seconds, seconds)):
+        try:
+            yield
+        except IrisdexError as error:
+            # A message about an input may quote a file's name, which may be a person's.
+            log.info("%s: %s", method, error if error.ends_batch else error.code)
+            abort(context, error)
+        except Exception:
+            if context.is_active():  # A stream whose caller has gone ends with an error too.
+                log.exception("%s failed", method)
+            abort(context, Unavailable(f"{method} failed"))

@@ -18,14 +18,15 @@ class SegmentationService(SegmentationServiceServicer):
         self._stage_for = stage_for
 
     def Segment(self, request: SegmentRequest, context: grpc.ServicerContext) -> SegmentResponse:
-        masks = self._stage_for(unpack_recipe(request.recipe)).segment(Frame(unpack_picture(request.frame)))
-        return SegmentResponse(masks=pack_masks(masks))
+        frame = Frame(unpack_picture(request.frame), max(request.shrunk, 1))
+        eyes = self._stage_for(unpack_recipe(request.recipe)).segment(frame)
+        return SegmentResponse(eyes=map(pack_masks, eyes))
 
 
 class RemoteSegmenter:
     def __init__(self, service: Replicas[SegmentationServiceStub], recipe: RecipeKey) -> None:
         self._service, self._recipe = service, pack_recipe(recipe)
 
-    def segment(self, frame: Frame) -> Masks:
-        request = SegmentRequest(recipe=self._recipe, frame=pack_picture(frame.pixels))
-        return unpack_masks(self._service.call(lambda stub: stub.Segment, request).masks)
+    def segment(self, frame: Frame) -> list[Masks]:
+        request = SegmentRequest(recipe=self._recipe, frame=pack_picture(frame.pixels), shrunk=frame.shrunk)
+        return list(map(unpack_masks, self._service.call(lambda stub: stub.Segment, request).eyes))

@@ -9,6 +9,7 @@ import uvicorn
 
 from irisdex.core.context import DEADLINE_SECONDS
 from irisdex.core.errors import InvalidArgument
+from irisdex.core.limits import MAX_FRAME_BYTES
 from irisdex.engine.engine import PURGE_SECONDS, Engine
 from irisdex.gateway.app import create_app
 from irisdex.serving.process import Listening
@@ -61,6 +62,9 @@ def _listen(engine: Engine, listening: Listening) -> None:
         log_config=None,
         access_log=False,  # It would hold subjects' ids.
         server_header=False,
+        ws="websockets-sansio",
+        ws_max_size=MAX_FRAME_BYTES,
+        ws_per_message_deflate=False,
         timeout_keep_alive=75,  # Longer than clients and proxies keep an idle connection, so that they close it first.
         timeout_graceful_shutdown=round(DEADLINE_SECONDS),
         ssl_certfile=listening.tls_certificate,

@@ -1,9 +1,9 @@
 """What a matcher reads to keep its index in step with the database."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
-from sqlalchemy import select
+from sqlalchemy import Row, bindparam, select
 
 from irisdex.core.arrays import Bytes, Indices
 from irisdex.core.records import GalleryRecord
@@ -16,6 +16,14 @@ from irisdex.store.tables import changes, eyes, galleries, samples, templates
 from irisdex.store.vault import Vault
 
 _BATCH = 4096
+_CODES = select(eyes.c.subject_id, templates.c.sealed_code).select_from(samples.join(eyes).join(templates))
+_COHORT = (
+    select(samples.c.id)
+    .where(samples.c.gallery_id == bindparam("gallery"), samples.c.cohort_rank >= 0)
+    .where(samples.c.revision + 0 <= bindparam("revision"))  # The sum keeps the planner on the index of ranks.
+    .order_by(samples.c.cohort_rank, samples.c.id)
+    .limit(bindparam("most"))
+)
 
 
 class Feed:
@@ -45,8 +53,7 @@ class Feed:
         self, gallery: GalleryRecord, *, since: int = 0, subject: int | None = None
     ) -> Iterator[tuple[Indices, Bytes]]:
         """Batches of subjects and their codes, enrolled after revision `since` and up to the gallery's."""
-        wanted = select(eyes.c.subject_id, templates.c.sealed_code).select_from(samples.join(eyes).join(templates))
-        wanted = wanted.where(templates.c.recipe_id == gallery.recipe)
+        wanted = _CODES.where(templates.c.recipe_id == gallery.recipe)
         if self._shard.count > 1:
             wanted = wanted.where(eyes.c.subject_id % self._shard.count == self._shard.number)
         if subject is None:
@@ -57,5 +64,20 @@ class Feed:
             wanted = wanted.where(eyes.c.subject_id == subject)
         with self._database.transaction() as connection:
             for rows in connection.execute(wanted.execution_options(yield_per=_BATCH)).partitions():
-                codes = b"".join([self._vault.unseal(sealed, template_context(gallery, key)) for key, sealed in rows])
-                yield np.array([row[0] for row in rows]), np.frombuffer(codes, np.uint8).reshape(-1, *CODE_SHAPE)
+                yield np.array([row[0] for row in rows]), self._unsealed(gallery, rows)
+
+    def cohort(self, gallery: GalleryRecord, most: int) -> list[int]:
+        """The samples that normalise scores at the gallery's revision: the same on every shard."""
+        with self._database.statements() as connection:
+            return list(
+                connection.scalars(_COHORT, {"gallery": gallery.key, "revision": gallery.revision, "most": most})
+            )
+
+    def codes(self, gallery: GalleryRecord, keys: Collection[int]) -> Bytes:
+        wanted = _CODES.where(templates.c.recipe_id == gallery.recipe, samples.c.id.in_(keys)).order_by(samples.c.id)
+        with self._database.statements() as connection:
+            return self._unsealed(gallery, connection.execute(wanted).all())
+
+    def _unsealed(self, gallery: GalleryRecord, rows: Sequence[Row[int, bytes]]) -> Bytes:
+        codes = b"".join([self._vault.unseal(sealed, template_context(gallery, key)) for key, sealed in rows])
+        return np.frombuffer(codes, np.uint8).reshape(-1, *CODE_SHAPE)

@@ -72,6 +72,17 @@ def change_policy(connection: Connection, gallery: GalleryRecord, change: Policy
     return find_gallery(connection, gallery.key)
 
 
+def change_calibration(
+    connection: Connection, gallery: GalleryRecord, calibration: Calibration | None
+) -> GalleryRecord:
+    """Without one, back to the recipe's."""
+    gallery = advance(connection, gallery)
+    shipped = select(recipes.c.calibration).where(recipes.c.id == gallery.recipe).scalar_subquery()
+    fields = asdict(calibration) if calibration else shipped
+    connection.execute(update(galleries).where(galleries.c.id == gallery.key).values(calibration=fields))
+    return find_gallery(connection, gallery.key)
+
+
 def recount(connection: Connection, gallery: GalleryRecord, subjects: int, samples: int) -> None:
     counts = {"subjects": galleries.c.subjects + subjects, "samples": galleries.c.samples + samples}
     connection.execute(update(galleries).where(galleries.c.id == gallery.key).values(counts))

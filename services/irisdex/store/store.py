@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from sqlalchemy import delete, select
 
+from irisdex.core.calibration import Calibration
 from irisdex.core.errors import GalleryNotEmpty, SubjectNotFound
 from irisdex.core.recipe import Recipe
 from irisdex.core.records import ErasureReceipt, GalleryInfo, GalleryRecord, Page, Policy, PolicyChange
@@ -12,6 +13,7 @@ from irisdex.core.stages import Shard
 from irisdex.store import galleries, master_key, tables
 from irisdex.store.audit import AuditLog
 from irisdex.store.blobs import Blobs
+from irisdex.store.challenges import Challenges
 from irisdex.store.chunks import ChunkQueue
 from irisdex.store.database import Database
 from irisdex.store.feed import Feed
@@ -45,6 +47,7 @@ class Store:
         self.keys = Keys(database, self._vault)
         self.audit = AuditLog(database, self._vault)
         self.replays = Replays(database, self._vault)
+        self.challenges = Challenges(database)
         self.jobs = JobStore(database, self._vault, self._shelf)
         self.chunks = ChunkQueue(database, self._vault, self._shelf)
 
@@ -77,6 +80,10 @@ class Store:
     def set_policy(self, gallery: GalleryRecord, change: PolicyChange) -> GalleryRecord:
         with self._database.transaction() as connection:
             return galleries.change_policy(connection, gallery, change)
+
+    def set_calibration(self, gallery: GalleryRecord, calibration: Calibration | None) -> GalleryRecord:
+        with self._database.transaction() as connection:
+            return galleries.change_calibration(connection, gallery, calibration)
 
     def delete_gallery(self, gallery: GalleryRecord, *, force: bool) -> None:
         with self._database.transaction() as connection:

@@ -19,6 +19,12 @@ from irisdex.store.vault import Vault
 
 _ROW = select(subjects).where(subjects.c.name_hash == bindparam("hash"), subjects.c.gallery_id == bindparam("gallery"))
 _NAMES = select(subjects).where(subjects.c.id.in_(bindparam("keys", expanding=True)))
+_COUNTS = (
+    select(eyes.c.subject_id, func.count())
+    .select_from(eyes.join(samples))
+    .where(eyes.c.subject_id.in_(bindparam("keys", expanding=True)))
+    .group_by(eyes.c.subject_id)
+)
 _SAMPLES = (
     select(eyes.c.side, samples.c.image_hash, templates.c.sealed_code)
     .select_from(eyes.join(samples).join(templates))
@@ -68,6 +74,9 @@ class Subjects:
         """A subject that has been erased, or has expired, is left out."""
         rows = self._connection.execute(_NAMES, {"keys": list(keys)}) if keys else ()
         return {row.id: self._vault.name(row.sealed_name, row.name_hash) for row in rows if not _past(row.expires_at)}
+
+    def sample_counts(self, keys: Collection[int]) -> dict[int, int]:
+        return dict(self._connection.execute(_COUNTS, {"keys": list(keys)}).tuples().all())
 
     def info(self, name: str) -> SubjectInfo:
         (info,) = self._infos([self._existing_row(name)]).values()

@@ -9,6 +9,7 @@ from sqlalchemy import (
     Column,
     DateTime,
     Dialect,
+    Double,
     ForeignKey,
     Index,
     Integer,
@@ -122,8 +123,11 @@ samples = Table(
     Column("revision", BigInteger, nullable=False),
     Column("blob", String, nullable=False),
     Column("image_hash", LargeBinary, nullable=False),
+    # Of the first sample of each eye. The lowest ranks are the gallery's cohort.
+    Column("cohort_rank", Integer),
     Column("created_at", Moment, nullable=False, default=now),
     Index("samples_by_revision", "gallery_id", "revision"),
+    Index("samples_by_rank", "gallery_id", "cohort_rank", "id"),
     sqlite_autoincrement=True,
 )
 
@@ -192,6 +196,17 @@ replays = Table(
     Column("name_hash", LargeBinary, index=True),
     Column("outcome", String, nullable=False),
     Column("created_at", Moment, nullable=False, default=now, index=True),
+)
+
+challenges = Table(
+    "challenges",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("gallery_id", ForeignKey("galleries.id", ondelete="CASCADE"), nullable=False),
+    Column("flashes", JSON, nullable=False),
+    Column("flash_seconds", Double, nullable=False),
+    Column("seconds", Double, nullable=False),
+    Column("expires", Moment, nullable=False, index=True),
 )
 
 jobs = Table(

@@ -24,6 +24,8 @@ from irisdex.store.tables import (
 )
 from irisdex.store.vault import Vault
 
+_GOLDEN_STEP = 1_327_217_885
+"""Its multiples fall evenly in 31 bits, so the lowest are spread over all of a gallery's history."""
 _EYE = select(eyes.c.id).where(eyes.c.subject_id == bindparam("subject"), eyes.c.side == bindparam("side"))
 _INSERTS = {table: insert(table).returning(*table.primary_key) for table in (subjects, eyes, samples, templates)}
 
@@ -51,6 +53,7 @@ class SubjectWriter(Subjects):
             revision=self.gallery.revision,
             blob=blob,
             image_hash=sample.image_hash,
+            cohort_rank=None if eye else (self.gallery.samples + len(self.adopted) + 1) * _GOLDEN_STEP % 2**31,
         )
         sealed = self._vault.seal(sample.template.code, template_context(self.gallery, subject))
         self._insert(templates, sample_id=key, recipe_id=self.gallery.recipe, sealed_code=sealed)

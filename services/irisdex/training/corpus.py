@@ -18,7 +18,6 @@ _HELD_OUT = 0.125
 class Photo:
     camera: str
     entry: Entry
-    mask: Path | None
 
     @property
     def eye(self) -> tuple[str, str, str]:
@@ -34,15 +33,13 @@ class Photo:
 
 
 def read_corpus(folder: Path) -> list[Photo]:
-    """Every row that has a subject, from each CAMERA-train.csv in the folder."""
+    """Every row that has a subject or a mask, from each CAMERA-train.csv in the folder."""
     photos = [
-        Photo(
-            manifest.name.removesuffix(_SUFFIX), entry, folder / mask if (mask := entry.columns.get("mask")) else None
-        )
+        Photo(manifest.name.removesuffix(_SUFFIX), entry)
         for manifest in sorted(folder.glob("*" + _SUFFIX))
-        for entry in read_entries(manifest, labelled=True)
-        if not entry.fault
+        for entry in read_entries(manifest, labelled=False)
+        if not entry.fault and (entry.subject or entry.mask)
     ]
-    if not photos:
+    if not any(photo.entry.subject for photo in photos):
         raise InvalidManifest(f"{folder}: holds no manifest named CAMERA{_SUFFIX} with subjects")
     return photos

@@ -1,18 +1,20 @@
 """The network that turns a strip into bits, and its training on the score that matching uses."""
 
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, cast
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.utils import parametrize
 
 from irisdex.core.scoring import DAMPING, MAX_ROTATION, SECTORS, SLIP_COST
-from irisdex.core.template import ANGLES, PLANES, RINGS
+from irisdex.core.template import ANGLES, PLANES, RINGS, TWINS
 from irisdex.encoding.strip import COLUMNS, ROWS
-from irisdex.training.layers import Residual, convolution
-from irisdex.training.loop import low_precision, optimise
+from irisdex.training.layers import Mirrored, Residual, convolution
+from irisdex.training.loop import Run, low_precision, optimise
 from irisdex.training.strips import SHOTS, Mates, draw_batch
 
 _CELL = (ROWS // RINGS, COLUMNS // ANGLES)
@@ -29,7 +31,7 @@ _HARD_FROM = 0.6
 class CodeNet(nn.Module):
     """(batch, 2, 48, 384) bytes -> (batch, 9, 8, 128) of 0 or 1: eight bit planes and the mask."""
 
-    def __init__(self, width: int = 48) -> None:
+    def __init__(self, width: int = 64) -> None:
         super().__init__()
         self.body = nn.Sequential(
             convolution(3, 32, size=5, stride=3),
@@ -41,6 +43,27 @@ class CodeNet(nn.Module):
             nn.BatchNorm2d(PLANES + 1, affine=False),
         )
         self.mask_bias = nn.Parameter(torch.tensor(1.0))
+
+    @contextmanager
+    def tied(self) -> Iterator[None]:
+        """Train inside this, and the code of a mirrored strip is that of `Template.mirrored`."""
+        twins: Sequence[int] = range(3)
+        for layer in list(self.body.modules()):
+            if isinstance(layer, nn.Conv2d):
+                inputs, count = twins, layer.out_channels
+                twins = TWINS if count == len(TWINS) else [(channel + count // 2) % count for channel in range(count)]
+                parametrize.register_parametrization(layer, "weight", Mirrored(twins, inputs))
+            elif isinstance(layer, nn.BatchNorm2d) and layer.affine:
+                for name in ("weight", "bias"):
+                    parametrize.register_parametrization(layer, name, Mirrored(twins))
+        yield
+        for layer in list(self.body.modules()):
+            if isinstance(layer, nn.Conv2d):
+                tie = cast(Any, layer).parametrizations.weight[0]
+            elif isinstance(layer, nn.BatchNorm2d):
+                layer.running_mean, layer.running_var = tie(layer.running_mean), tie(layer.running_var)
+            for name in list(getattr(layer, "parametrizations", ())):
+                parametrize.remove_parametrizations(layer, name)
 
     def logits(self, strips: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Of the planes and of the mask, and which cells are in view at all."""
@@ -54,7 +77,7 @@ class CodeNet(nn.Module):
         detail = light - functional.interpolate(coarse, scale_factor=6.0, mode="bilinear")
         contrast = (detail.abs().clamp(max=0.25) * weight).sum((2, 3), keepdim=True) + 0.004
         planes = torch.cat([(detail / (4 * contrast)).tanh() * 3, (light * 2).tanh(), visible - 0.5], 1)
-        with low_precision(self.training):
+        with low_precision(planes, self.training):
             cells = self.body(planes.contiguous(memory_format=torch.channels_last))
         cells = cells[..., _WRAP:-_WRAP].float()
         in_view = functional.avg_pool2d(visible[..., margin:-margin], _CELL) > _LEAST_VISIBLE
@@ -85,38 +108,42 @@ def _correlate(cells: Tensor) -> Tensor:
     angles = (
         torch.arange(0, ANGLES, span)[:, None, None] + torch.arange(2 * reach + 1)[:, None] + torch.arange(0, span, 2)
     )
-    probes = torch.unflatten(wrapped.index_select(0, angles.flatten()), 0, angles.shape).transpose(2, 3)
+    probes = torch.unflatten(wrapped.index_select(0, angles.flatten().to(cells.device)), 0, angles.shape).transpose(
+        2, 3
+    )
     products = torch.bmm(probes.reshape(SECTORS, -1, references.shape[2]), references.transpose(1, 2))
     return products.view(SECTORS, -1, count, count)
 
 
 def _separation(scores: Tensor, spoilt: Tensor) -> Tensor:
     """How far mates fall short of the highest strangers of the whole batch, since one threshold serves everybody."""
-    eye = torch.arange(len(scores)) // SHOTS
-    same = eye[:, None] == eye
-    mates = same & ~torch.eye(len(scores), dtype=torch.bool)
-    bar = torch.logsumexp((scores + _SPOILT_MARGIN * (spoilt[:, None] & spoilt))[~same], 0)
-    shortfall = functional.softplus((bar - scores[mates]) * 0.4 + 1)
-    weights = torch.where(spoilt[:, None] | spoilt, _SPOILT_WEIGHT, 1.0)[mates]
+    index = torch.arange(len(scores), device=scores.device)
+    same = index[:, None] // SHOTS == index // SHOTS
+    bar = (scores + _SPOILT_MARGIN * (spoilt[:, None] & spoilt)).masked_fill(same, -torch.inf).logsumexp((0, 1))
+    shortfall = functional.softplus((bar - scores) * 0.4 + 1)
+    weights = torch.where(spoilt[:, None] | spoilt, _SPOILT_WEIGHT, 1.0) * (same & (index[:, None] != index))
     # The logarithm limits the pull of a mislabelled or hopeless pair.
-    return 3 * (weights * (shortfall / 3).log1p()).mean()
+    return 3 * (weights * (shortfall / 3).log1p()).sum() / (len(scores) * (SHOTS - 1))
 
 
 def _harden(soft: Tensor, hard: Tensor) -> Tensor:
     return soft + (hard - soft).detach()
 
 
-def train_encoder(
-    model: CodeNet, cameras: Sequence[Sequence[Mates]], *, steps: int, seed: list[int], checkpoint: Path
-) -> None:
-    def loss(rng: np.random.Generator, progress: float) -> Tensor:
-        strips, spoilt = map(torch.from_numpy, draw_batch(cameras, rng))
-        plane_logits, mask_logits, in_view = model.logits(strips)
-        steepness = 1.5 + 2.5 * min(progress / _HARD_FROM, 1)
-        planes, mask = (plane_logits * steepness).tanh(), (mask_logits * 2 * steepness).sigmoid()
-        if progress >= _HARD_FROM:
-            planes, mask = _harden(planes, plane_logits.sign()), _harden(mask, (mask_logits > 0).float())
-        exact, shortlist = soft_scores(planes, mask * in_view)
-        return _separation(exact, spoilt) + 0.1 * _separation(2 * shortlist, spoilt)
+def code_loss(logits: tuple[Tensor, Tensor, Tensor], spoilt: Tensor, progress: float) -> Tensor:
+    plane_logits, mask_logits, in_view = logits
+    steepness = 1.5 + 2.5 * min(progress / _HARD_FROM, 1)
+    planes, mask = (plane_logits * steepness).tanh(), (mask_logits * 2 * steepness).sigmoid()
+    if progress >= _HARD_FROM:
+        planes, mask = _harden(planes, plane_logits.sign()), _harden(mask, (mask_logits > 0).float())
+    exact, shortlist = soft_scores(planes, mask * in_view)
+    return _separation(exact, spoilt) + 0.1 * _separation(2 * shortlist, spoilt)
 
-    optimise(model, loss, steps=steps, rate=6e-3, seed=seed, checkpoint=checkpoint)
+
+def train_encoder(model: CodeNet, cameras: Sequence[Sequence[Mates]], run: Run) -> None:
+    def loss(batch: Sequence[Tensor], progress: float) -> Tensor:
+        strips, spoilt = batch
+        return code_loss(model.logits(strips), spoilt, progress)
+
+    with model.tied():
+        optimise(model, partial(draw_batch, cameras, run.batch), loss, 6e-3, run)

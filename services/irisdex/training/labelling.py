@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import cast
 
 import cv2
@@ -15,10 +16,10 @@ from irisdex.encoding.strip import unwrap
 from irisdex.imaging import cut
 from irisdex.inference.session import Session
 from irisdex.localization.localizer import MomentLocalizer
-from irisdex.parallel import in_parallel
 from irisdex.segmentation.segmenter import CLOSE_UP_RADIUS, VIEW, UNetSegmenter
 from irisdex.training.corpus import Photo
 from irisdex.training.scenes import Scene
+from irisdex.training.workers import in_workers
 
 _AGREEMENT = 0.2
 """The correlation with its mates above which a label is kept. Strangers' strips seldom reach it."""
@@ -28,7 +29,7 @@ _SHIFTS = np.arange(-8, 9)
 def locate(photo: Photo, session: Session) -> LocatedEye | None:
     try:
         frame = photo.frame()
-        masks = UNetSegmenter(session).segment(frame)
+        masks = UNetSegmenter(session).segment(frame)[0]
         return LocatedEye(frame, masks, MomentLocalizer().localize(masks))
     except (InvalidImage, UnusableCapture):
         return None
@@ -51,7 +52,7 @@ def model_labelled(photos: Sequence[Photo], session: Session) -> Iterator[tuple[
             (photo, _scene(eye)) for (photo, eye), median in zip(found, agreement, strict=True) if median > _AGREEMENT
         ]
 
-    for labelled in in_parallel(label, eyes.values()):
+    for labelled in in_workers(label, list(eyes.values())):
         yield from labelled
 
 
@@ -70,10 +71,9 @@ def _refine(eye: LocatedEye, session: Session) -> LocatedEye | None:
 
 
 def _scene(eye: LocatedEye) -> Scene:
-    pixels = eye.frame.pixels
-    visible = cv2.warpAffine(eye.masks.visible, eye.masks.window.to_frame(VIEW), pixels.shape[::-1])
-    sharpened = (3 * (visible.astype(np.int16) - 85)).clip(0, 255).astype(np.uint8)
-    return Scene.compact(pixels, sharpened, eye.boundaries)
+    scene = Scene.of(eye)
+    sharpened = (3 * (scene.visible.astype(np.int16) - 85)).clip(0, 255).astype(np.uint8)
+    return replace(scene, visible=sharpened).compact().without_lashes()
 
 
 def _band_pass(strip: Bytes) -> Floats:

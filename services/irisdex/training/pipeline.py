@@ -2,39 +2,42 @@
 
 import hashlib
 import logging
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import torch
 
-from irisdex.core.calibration import Calibration
 from irisdex.core.errors import InvalidArgument
 from irisdex.core.recipe import METHOD, Recipe
 from irisdex.encoding.strip import COLUMNS, ROWS
 from irisdex.files import replace_file
 from irisdex.inference.onnx_runtime import OnnxSession
-from irisdex.parallel import in_parallel
 from irisdex.segmentation.segmenter import VIEW
-from irisdex.training.calibration import calibrate
+from irisdex.training.calibration import UNCALIBRATED, calibrate, held_out_templates
 from irisdex.training.corpus import Photo
 from irisdex.training.encoder import CodeNet, train_encoder
 from irisdex.training.export import to_onnx
 from irisdex.training.labelling import model_labelled
-from irisdex.training.scenes import Scene, marked_scene, rendered_scene
+from irisdex.training.loop import Run
+from irisdex.training.marks import marked_scene
+from irisdex.training.scenes import Scene, rendered_scene
 from irisdex.training.segmenter import UNet, train_segmenter
 from irisdex.training.strips import located_eyes
+from irisdex.training.workers import in_workers
 from irisdex.wiring.stages import local_ingest
 
 log = logging.getLogger(__name__)
 
-_SEGMENTER_STEPS = (2000, 3000, 7000)
-_ENCODER_STEPS = 5000
-_RENDERED = 2500
-_SHUT = 200
-_UNCALIBRATED = Calibration((), (), 1.0, 0.0)
+_SEGMENTER_STEPS = (2000, 2500, 9000)
+_SEGMENTER_BATCH = 192
+_ENCODER_STEPS = 8000
+_ENCODER_BATCH = 384
+_RENDERED = 5000
+_SHUT = 300
 
 
 @dataclass(frozen=True)
@@ -43,13 +46,12 @@ class Training:
     work: Path
     seed: int
     effort: float
-    """Scales the number of steps and of rendered eyes. The shipped recipe took 1."""
+    """Scales the work: the steps and the batches, each by its square root. The shipped recipe took 1."""
 
     def recipe(self, name: str) -> Recipe:
         self._claim_work_folder()
-        draft = Recipe(name, METHOD, {"segmenter": self.segmenter(), "encoder": self.encoder()}, _UNCALIBRATED)
-        held_out = [photo for photo in self.photos if photo.held_out]
-        return replace(draft, calibration=calibrate(held_out, local_ingest(draft)))
+        draft = Recipe(name, METHOD, {"segmenter": self.segmenter(), "encoder": self.encoder()}, UNCALIBRATED)
+        return replace(draft, calibration=calibrate(held_out_templates(self.photos, local_ingest(draft))))
 
     def _claim_work_folder(self) -> None:
         rows = "".join(f"{photo.camera},{photo.entry.input},{photo.eye}\n" for photo in self.photos)
@@ -68,33 +70,33 @@ class Training:
             model, sources = UNet(), self._exact_scenes
             if round_:
                 sources = [*sources, *self._labelled_by(self.segmenter(round_ - 1))]
-                model.load_state_dict(torch.load(self.work / f"segmenter-{round_ - 1}.pt")["model"])
-            shut = [rendered_scene(_RENDERED + number, shut=True) for number in range(self._scaled(_SHUT))]
-            steps, checkpoint = self._scaled(_SEGMENTER_STEPS[round_]), result.with_suffix(".pt")
-            train_segmenter(model, sources, shut, steps=steps, seed=[self.seed, round_], checkpoint=checkpoint)
+                model.load_state_dict(torch.load(self.work / f"segmenter-{round_ - 1}.pt", "cpu")["model"])
+            shut = list(
+                in_workers(partial(rendered_scene, shut=True), range(_RENDERED, _RENDERED + self._scaled(_SHUT)))
+            )
+            train_segmenter(model, sources, shut, self._run(result, _SEGMENTER_STEPS[round_], _SEGMENTER_BATCH, round_))
             replace_file(result, to_onnx(model, (1, VIEW, VIEW)))
         return result.read_bytes()
 
     def encoder(self) -> bytes:
         result = self.work / "encoder.onnx"
         if not result.exists():
-            cameras = located_eyes(
-                [photo for photo in self.photos if not photo.held_out], OnnxSession(self.segmenter())
-            )
+            photos = [photo for photo in self.photos if photo.entry.subject and not photo.held_out]
+            cameras = located_eyes(photos, OnnxSession(self.segmenter()))
             torch.manual_seed(self.seed)
-            model, steps, seed = CodeNet(), self._scaled(_ENCODER_STEPS), [self.seed, len(_SEGMENTER_STEPS)]
-            train_encoder(model, cameras, steps=steps, seed=seed, checkpoint=result.with_suffix(".pt"))
+            model = CodeNet()
+            train_encoder(model, cameras, self._run(result, _ENCODER_STEPS, _ENCODER_BATCH, len(_SEGMENTER_STEPS)))
             replace_file(result, to_onnx(model, (2, ROWS, COLUMNS)))
         return result.read_bytes()
 
     @cached_property
     def _exact_scenes(self) -> list[list[Scene]]:
-        marked = [photo for photo in self.photos if photo.mask]
-        scenes = self._by_camera("marked", list(zip(marked, in_parallel(marked_scene, marked), strict=True)))
-        return [*scenes, list(in_parallel(rendered_scene, range(self._scaled(_RENDERED))))]
+        marked = [photo for photo in self.photos if photo.entry.mask]
+        scenes = self._by_camera("marked", list(zip(marked, in_workers(marked_scene, marked), strict=True)))
+        return [*scenes, list(in_workers(rendered_scene, range(self._scaled(_RENDERED))))]
 
     def _labelled_by(self, segmenter: bytes) -> list[list[Scene]]:
-        unmarked = [photo for photo in self.photos if not photo.mask]
+        unmarked = [photo for photo in self.photos if not photo.entry.mask]
         return self._by_camera("model-labelled", list(model_labelled(unmarked, OnnxSession(segmenter))))
 
     @staticmethod
@@ -106,5 +108,8 @@ class Training:
         log.info("%s scenes: %s", kind, {camera: len(kept) for camera, kept in cameras.items()})
         return list(cameras.values())
 
+    def _run(self, result: Path, steps: int, batch: int, number: int) -> Run:
+        return Run(self._scaled(steps), self._scaled(batch), (self.seed, number), result.with_suffix(".pt"))
+
     def _scaled(self, count: int) -> int:
-        return max(1, round(count * self.effort))
+        return max(2, round(count * math.sqrt(self.effort)))

@@ -1,21 +1,26 @@
-"""Labelled pictures for the segmenter: from the owners' masks, and from the renderer."""
+"""A picture with its labels, which both networks learn from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self, cast
 
 import cv2
 import numpy as np
 
-from irisdex.core.arrays import Bytes, Doubles
-from irisdex.core.geometry import Boundaries, Ellipse
+from irisdex.core.arrays import Bytes
+from irisdex.core.capture import Frame, LocatedEye, Masks
+from irisdex.core.geometry import Boundaries, Window
+from irisdex.eyelids import coordinates
+from irisdex.imaging import outward
 from irisdex.ingest.decoding import decode
 from irisdex.ingest.sources import read_image
 from irisdex.rendering import Shot, render_eye
-from irisdex.training.corpus import Photo
 
-_KEPT_RADIUS = 56
+_CLOSE_UP_DETAIL = 56
 _RENDERED_IDENTITIES = 10**6
 """Training's rendered eyes start here, clear of those in the demo and the tests."""
+_LASH = 0.75
+_GLINT = 1.8
+"""The least and the most brightness of clear iris, over that of its ring."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -23,11 +28,26 @@ class Scene:
     pixels: Bytes
     visible: Bytes
     boundaries: Boundaries
+    marked: bool = False
+    """Labelled by the set's owners."""
+    shows_pupil: bool = True
+    """In a dark eye it may not be seen at all. The pupil's boundary is then only a guess."""
 
     @classmethod
-    def compact(cls, pixels: Bytes, visible: Bytes, boundaries: Boundaries) -> Self:
-        """Shrunk to little more than the detail that a close-up can show."""
-        return cls(pixels, visible, boundaries).scaled(min(1, _KEPT_RADIUS / boundaries.iris.radius))
+    def of(cls, eye: LocatedEye) -> Self:
+        pixels, masks = eye.frame.pixels, eye.masks
+        visible = cv2.warpAffine(masks.visible, masks.window.to_frame(len(masks.visible)), pixels.shape[::-1])
+        return cls(pixels, cast(Bytes, visible), eye.boundaries)
+
+    @property
+    def eye(self) -> LocatedEye:
+        """As much of one as unwrapping reads."""
+        masks = Masks(Window(0, 0, len(self.visible)), self.visible, self.visible, self.visible)
+        return LocatedEye(Frame(self.pixels), masks, self.boundaries)
+
+    def compact(self, radius: float = _CLOSE_UP_DETAIL) -> Self:
+        """Shrunk until the iris is no larger than `radius`."""
+        return self.scaled(radius / self.boundaries.iris.radius) if self.boundaries.iris.radius > radius else self
 
     def scaled(self, zoom: float) -> Self:
         height, width = self.pixels.shape
@@ -36,23 +56,50 @@ class Scene:
         pixels, visible = (
             cast(Bytes, cv2.resize(plane, size, interpolation=cv2.INTER_AREA)) for plane in (self.pixels, self.visible)
         )
-        return type(self)(
-            pixels, visible, self.boundaries.transformed(np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2]]))
-        )
+        boundaries = self.boundaries.transformed(np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2]]))
+        return replace(self, pixels=pixels, visible=visible, boundaries=boundaries)
+
+    def cropped(self, left: float, top: float, right: float, bottom: float) -> Self:
+        """To so many iris radii from the centre, each way, where there is that much."""
+        iris, (height, width) = self.boundaries.iris, self.pixels.shape
+        x = min(max(round(iris.x - left * iris.radius), 0), width - 1)
+        y = min(max(round(iris.y - top * iris.radius), 0), height - 1)
+        part = np.s_[
+            y : max(round(iris.y + bottom * iris.radius), y) + 1, x : max(round(iris.x + right * iris.radius), x) + 1
+        ]
+        moved = self.boundaries.transformed(np.array([[1.0, 0, -x], [0, 1, -y]]))
+        return replace(self, pixels=self.pixels[part], visible=self.visible[part], boundaries=moved)
+
+    def without_lashes(self) -> Self:
+        """Takes from the visible iris its glints, and the dark of lashes and shadow that hangs from the upper lid."""
+        light = cv2.GaussianBlur(self.pixels.astype(np.float32), (0, 0), self.boundaries.iris.radius / 70) + 1
+        iris, (_, y) = self.visible > 127, coordinates(self.boundaries.iris, light.shape)
+        depth = outward(self.boundaries.iris, light.shape)
+        rings = [iris & (y > -0.15) & (np.abs(depth - middle) < 0.05) for middle in np.arange(0.25, 1, 0.1)]
+        if not (levels := [(depth[ring].mean(), np.median(light[ring])) for ring in rings if ring.sum() > 20]):
+            return self
+        ratio = light / np.interp(depth, *np.transpose(levels))
+        off_pupil = outward(self.boundaries.pupil, light.shape) > 1.1
+        dark = (ratio < _LASH) & (y < 0.1) & off_pupil & (depth < 1)
+        # Crypts are dark too, but do not reach the edge of the iris.
+        _, regions = cv2.connectedComponents(dark.view(np.uint8))
+        lashes = dark & np.isin(regions, regions[dark & (~iris | (depth > 0.95)) & (y < -0.25)])
+        hidden = cv2.GaussianBlur((lashes | (ratio > _GLINT) & (light > 200)).astype(np.float32), (0, 0), 0.7)
+        return replace(self, visible=np.rint(self.visible * (1 - hidden)).astype(np.uint8))
 
 
 def rendered_scene(number: int, *, shut: bool = False) -> Scene:
     rng = np.random.default_rng([number, 3])
     radius = rng.uniform(44, 60)
     width = round(radius * rng.uniform(3, 9))
-    askance = 25 if rng.random() < 0.25 else 8
+    askance = 30 if rng.random() < 0.3 else 8
     shot = Shot(
         seed=number,
         width=width,
         height=max(round(width * 0.75), round(2.4 * radius)),
         radius=radius,
         offset=(rng.normal(0, 0.08 * width), rng.normal(0, 0.05 * width)),
-        dilation=rng.uniform(0.17, 0.68),
+        dilation=rng.uniform(0.17, 0.72),
         rotation=rng.normal(0, 4),
         gaze=(1.5 * rng.uniform(-askance, askance), rng.uniform(-askance, askance)),
         openness=rng.uniform(0, 0.08) if shut else rng.uniform(0.48, 1.25),
@@ -61,42 +108,4 @@ def rendered_scene(number: int, *, shut: bool = False) -> Scene:
         glasses=rng.random() < 0.3,
     )
     eye = render_eye(_RENDERED_IDENTITIES + number, shot)
-    return Scene(decode(read_image(eye.pixels)).pixels, eye.visible, eye.boundaries)
-
-
-def marked_scene(photo: Photo) -> Scene | None:
-    """Boundaries fitted to the mask of the visible iris; nothing where they do not fit it."""
-    assert photo.mask
-    pixels = photo.frame().pixels
-    mask = cv2.resize(decode(read_image(photo.mask)).pixels, pixels.shape[::-1], interpolation=cv2.INTER_LINEAR)
-    inside = (mask > 127).view(np.uint8)
-    outlines, tree = cv2.findContours(inside, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
-    holes = [outline for index, outline in enumerate(outlines) if tree[0, index, 3] >= 0 and len(outline) > 20]
-    if not holes:
-        return None
-    pupil = _hole_ellipse(cast(Bytes, max(holes, key=cv2.contourArea)))
-    iris = _limbus_circle(max(outlines, key=cv2.contourArea)[:, 0].astype(np.float64), pupil, pixels.shape)
-    return Scene.compact(pixels, cast(Bytes, mask), Boundaries(pupil, iris)) if iris else None
-
-
-def _hole_ellipse(outline: Bytes) -> Ellipse:
-    (x, y), axes, degrees = cv2.fitEllipse(outline)
-    turn = cv2.getRotationMatrix2D((0, 0), -degrees, 1)[:, :2]
-    # An outline runs through the last pixels of the mask, half a pixel from its edge.
-    return Ellipse.from_spread(x, y, turn @ np.diag((np.array(axes) / 2 - 0.5) ** 2) @ turn.T)
-
-
-def _limbus_circle(outline: Doubles, pupil: Ellipse, shape: tuple[int, ...]) -> Ellipse | None:
-    """Start from the sides, which lids spare, then take in every point that lies near the circle."""
-    points = outline[(outline > 1).all(1) & (outline < np.array(shape[::-1]) - 2).all(1)]
-    across, down = (points - (pupil.x, pupil.y)).T
-    near = (down > -0.25 * np.abs(across)) & (down < 0.6 * np.abs(across))
-    for tolerance in (0.06, 0.04, 0.03, 0.03):
-        if min((near & (across < 0)).sum(), (near & (across > 0)).sum()) < 20:
-            return None
-        chosen = points[near]
-        x, y, rest = np.linalg.lstsq(np.c_[2 * chosen, np.ones(len(chosen))], (chosen**2).sum(1))[0]
-        radius = np.sqrt(rest + x * x + y * y)
-        near = np.abs(np.hypot(*(points - (x, y)).T) - radius) < tolerance * radius
-    circle = Ellipse.circle(float(x), float(y), float(radius) + 0.5)
-    return circle if circle.distance_to(pupil) < 0.15 * circle.radius else None
+    return Scene(decode(read_image(eye.pixels)).pixels, eye.visible, eye.boundaries).without_lashes()

@@ -10,13 +10,26 @@ import cv2
 import numpy as np
 
 from irisdex.core.arrays import Floats
+from irisdex.rendering.texture import clouds
 
 Fault = Callable[[Floats], Floats]
 """On a picture from 0 to 1, in which the iris has a radius of about 100 pixels."""
 
 
 def random_fault(rng: np.random.Generator) -> Fault:
-    kinds = (_defocus, _defocus, _defocus, _shake, _shake, _stripes, _stripes, _blocks, _overexposure)
+    kinds = (
+        _defocus,
+        _defocus,
+        _defocus,
+        _shake,
+        _shake,
+        _stripes,
+        _stripes,
+        _blocks,
+        _overexposure,
+        _reflection,
+        _reflection,
+    )
     return kinds[int(rng.integers(len(kinds)))](rng)
 
 
@@ -74,3 +87,16 @@ def _blocks(rng: np.random.Generator) -> Fault:
 def _overexposure(rng: np.random.Generator) -> Fault:
     level = rng.uniform(0.8, 1.3)
     return lambda picture: cast(Floats, np.minimum(picture * (level / (float(np.median(picture)) + 0.01)), 1))
+
+
+def _reflection(rng: np.random.Generator) -> Fault:
+    """In visible light a dark iris is a mirror, and everybody who stands in one place shows the same room in it."""
+    room = np.tanh(clouds(rng, (64, 64), rng.uniform(3, 14)) * rng.uniform(1, 8) - rng.uniform(0, 5)) + 1
+    dimming, strength = rng.uniform(0.2, 0.8), rng.uniform(0.05, 0.5)
+
+    def fault(picture: Floats) -> Floats:
+        x, y = rng.integers(0, 3, 2)
+        mirrored = cv2.resize(room[y : y + 62, x : x + 62], picture.shape[::-1])
+        return cast(Floats, np.float32(dimming) * (picture + np.float32(strength * picture.mean()) * mirrored))
+
+    return fault

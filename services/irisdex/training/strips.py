@@ -3,113 +3,102 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import cast
 
-import cv2
 import numpy as np
 
 from irisdex.core.arrays import Bytes, Flags
-from irisdex.core.capture import Frame, LocatedEye
 from irisdex.core.errors import InvalidManifest
-from irisdex.core.geometry import Boundaries, Ellipse, Window
-from irisdex.encoding.strip import COLUMNS, ROWS, mirrored, unwrap
-from irisdex.imaging import cut
+from irisdex.core.geometry import Boundaries, Ellipse
+from irisdex.encoding.strip import unwrap
 from irisdex.inference.session import Session
-from irisdex.parallel import in_parallel
 from irisdex.rendering.reflections import add_glasses, add_glints
+from irisdex.training import lids
 from irisdex.training.camera import Camera
 from irisdex.training.corpus import Photo
 from irisdex.training.labelling import locate
+from irisdex.training.scenes import Scene
 from irisdex.training.spoiling import Fault, random_fault
+from irisdex.training.workers import in_workers
 
-EYES_PER_GROUP = 8
-GROUPS = 4
 SHOTS = 3
-
-Mates = list[LocatedEye]
-"""The images of one eye."""
-
-_MARGIN = 1.12
+_EYES_PER_GROUP = 8
+_SPOILT_EVERY = 4
+"""Groups."""
 _MOST_RADIUS = 110
+
+Mates = list[Scene]
+"""The images of one eye."""
 
 
 def located_eyes(photos: Sequence[Photo], session: Session) -> list[list[Mates]]:
-    """For each camera, its eyes that have two images or more, cropped to the iris."""
+    """For each camera, its eyes that have two images or more, cropped to the iris and its lids."""
 
-    def crop(photo: Photo) -> LocatedEye | None:
+    def crop(photo: Photo) -> Scene | None:
         eye = locate(photo, session)
-        return eye and _cropped(eye)
+        return Scene.of(eye).cropped(1.15, 1.5, 1.15, 1.4).compact(_MOST_RADIUS) if eye else None
 
     cameras: dict[str, dict[tuple[str, str, str], Mates]] = defaultdict(lambda: defaultdict(list))
-    for photo, eye in zip(photos, in_parallel(crop, photos), strict=True):
-        if eye:
-            cameras[photo.camera][photo.eye].append(eye)
+    for photo, scene in zip(photos, in_workers(crop, photos), strict=True):
+        if scene:
+            cameras[photo.camera][photo.eye].append(scene)
     paired = [[mates for mates in eyes.values() if len(mates) > 1] for eyes in cameras.values()]
-    if enough := [eyes for eyes in paired if len(eyes) >= EYES_PER_GROUP * GROUPS]:
+    least = _EYES_PER_GROUP * _SPOILT_EVERY
+    if enough := [eyes for eyes in paired if len(eyes) >= least]:
         return enough
-    raise InvalidManifest(
-        f"too few eyes to train on: some camera needs {EYES_PER_GROUP * GROUPS} with two usable images"
-    )
+    raise InvalidManifest(f"too few eyes to train on: some camera needs {least} with two usable images")
 
 
-def _cropped(eye: LocatedEye) -> LocatedEye:
-    iris = eye.boundaries.iris
-    window = Window.around(iris.x, iris.y, 2 * _MARGIN * max(iris.xx, iris.yy))
-    size = round(window.side * min(1, _MOST_RADIUS / iris.radius))
-    zoom, old = size / window.side, eye.masks.window
-    moved = Window(round((old.left - window.left) * zoom), round((old.top - window.top) * zoom), round(old.side * zoom))
-    return LocatedEye(
-        Frame(cut(eye.frame.pixels, window, size)),
-        replace(eye.masks, window=moved),
-        eye.boundaries.transformed(window.from_frame(size)),
-    )
+def draw_batch(cameras: Sequence[Sequence[Mates]], size: int, rng: np.random.Generator) -> tuple[Bytes, Flags]:
+    """About `size` strips of different eyes, SHOTS of each in a row; and which of them are spoilt.
 
-
-def draw_batch(cameras: Sequence[Sequence[Mates]], rng: np.random.Generator) -> tuple[Bytes, Flags]:
-    """Strips of GROUPS x EYES_PER_GROUP different eyes, SHOTS of each in a row; and which of them are spoilt.
-
-    The eyes of a group share a camera, real and simulated: strangers are most alike when only their irises differ.
+    The eyes come in groups that share a camera, real and simulated: strangers are most alike when only their irises
+    differ.
     """
-    shares = np.array([len(eyes) for eyes in cameras]) ** 0.75
-    unused = [iter(rng.permutation(len(eyes))) for eyes in cameras]
+    groups = [
+        (eyes, group)
+        for eyes in cameras
+        for group in np.resize(rng.permutation(len(eyes)), (len(eyes) // _EYES_PER_GROUP, _EYES_PER_GROUP))
+    ]
+    chances = np.array([len(eyes) for eyes, _ in groups]) ** -0.25
+    count = min(max(size // (SHOTS * _EYES_PER_GROUP), _SPOILT_EVERY), len(groups))
     strips, spoilt = [], []
-    for group, source in enumerate(rng.choice(len(cameras), GROUPS, p=shares / shares.sum())):
-        camera, fault = Camera.random(rng, most_blur=2.2), random_fault(rng)
-        mirror = rng.random() < 0.5
-        for _ in range(EYES_PER_GROUP):
-            mates = cameras[source][next(unused[source])]
+    for number, chosen in enumerate(rng.choice(len(groups), count, replace=False, p=chances / chances.sum())):
+        (eyes, group), fault, mirror = groups[chosen], random_fault(rng), rng.choice([1, -1])
+        camera, radius = Camera.random(rng, most_blur=2.2), _radius(rng)
+        for mates in (eyes[index] for index in group):
             for index in np.resize(rng.permutation(len(mates)), SHOTS):
-                spoilt.append(group == 0 and rng.random() < 0.7)
-                own = camera if rng.random() < 0.8 else Camera.random(rng, most_blur=1.8)
-                strip = _strip(mates[index], own, fault if spoilt[-1] else None, rng)
-                strips.append(mirrored(strip) if mirror else strip)
+                spoilt.append(number % _SPOILT_EVERY == 0 and rng.random() < 0.7)
+                own = (camera, radius) if rng.random() < 0.8 else (Camera.random(rng, most_blur=1.8), _radius(rng))
+                strips.append(_strip(mates[index], *own, fault if spoilt[-1] else None, rng)[..., ::mirror])
     return np.stack(strips), np.array(spoilt)
 
 
-def _strip(eye: LocatedEye, camera: Camera, fault: Fault | None, rng: np.random.Generator) -> Bytes:
-    picture = np.divide(eye.frame.pixels, 255, dtype=np.float32)
+def _radius(rng: np.random.Generator) -> float:
+    return rng.uniform(35, 80) if rng.random() < 0.2 else _MOST_RADIUS
+
+
+def _strip(scene: Scene, camera: Camera, radius: float, fault: Fault | None, rng: np.random.Generator) -> Bytes:
+    if rng.random() < 0.12:
+        narrow = lids.squinting(scene, rng)
+        # Now and then the mask misses the lid, as the segmenter's may.
+        scene = narrow if rng.random() < 0.8 else replace(narrow, visible=scene.visible)
+    scene = scene.cropped(1.15, 1.1, 1.15, 1.1)
+    if radius < _MOST_RADIUS and not fault:
+        scene, camera = scene.compact(radius), replace(camera, blur=camera.blur * radius / _MOST_RADIUS)
+    picture = np.divide(scene.pixels, 255, dtype=np.float32)
     if rng.random() < 0.08:
-        add_glasses(picture[..., None], eye.boundaries.iris, rng)
+        add_glasses(picture[..., None], scene.boundaries.iris, rng)
     if rng.random() < 0.15:
-        add_glints(picture[..., None], eye.boundaries, np.ones_like(picture), rng, colour=rng.random() < 0.3)
-    error = eye.boundaries.iris.radius * rng.uniform(0, 1)
+        add_glints(picture[..., None], scene.boundaries, np.ones_like(picture), rng, colour=rng.random() < 0.5)
+    error = scene.boundaries.iris.radius * rng.uniform(0, 1)
     boundaries = Boundaries(
-        _jolt(eye.boundaries.pupil, 0.007 * error, rng), _jolt(eye.boundaries.iris, 0.018 * error, rng)
+        _jolt(scene.boundaries.pupil, 0.007 * error, rng),
+        _jolt(scene.boundaries.iris, (0.018 if rng.random() < 0.9 else 0.045) * error, rng),
     )
-    strip = unwrap(LocatedEye(Frame(camera.shoot(fault(picture) if fault else picture, rng)), eye.masks, boundaries))
-    if rng.random() < 0.1:
-        _occlude(strip, rng)
-    return np.roll(strip, rng.integers(-3, 4), 2)
+    pixels = camera.shoot(fault(picture) if fault else picture, rng)
+    return np.roll(unwrap(Scene(pixels, scene.visible, boundaries).eye), rng.integers(-3, 4), 2)
 
 
 def _jolt(ellipse: Ellipse, spread: float, rng: np.random.Generator) -> Ellipse:
     x, y, size, wide, skew = (float(value) for value in rng.normal(0, spread, 5) * (1, 1, 1, 0.5, 0.5))
     return Ellipse(ellipse.x + x, ellipse.y + y, ellipse.xx + size + wide, ellipse.xy + skew, ellipse.yy + size - wide)
-
-
-def _occlude(strip: Bytes, rng: np.random.Generator) -> None:
-    """A lower lid or a drooping upper one."""
-    lid = np.full((ROWS, COLUMNS), 255, np.uint8)
-    axes = int(rng.uniform(0.08, 0.22) * COLUMNS), int(rng.uniform(0.4, 1.2) * ROWS)
-    cv2.ellipse(lid, (COLUMNS // 2, ROWS), axes, 0, 0, 360, (0,), cv2.FILLED)
-    strip[1] &= cast(Bytes, np.roll(lid, rng.choice([0, COLUMNS // 2]), 1))

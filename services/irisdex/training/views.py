@@ -1,6 +1,5 @@
 """The segmenter's training examples: close-ups, wide views, and things that are no open eye."""
 
-from collections.abc import Sequence
 from typing import cast
 
 import cv2
@@ -8,9 +7,11 @@ import numpy as np
 
 from irisdex.core.arrays import Bytes, Doubles, Floats
 from irisdex.core.geometry import Boundaries, Ellipse
+from irisdex.imaging import outward
 from irisdex.rendering.reflections import add_glasses, add_glints
 from irisdex.rendering.texture import clouds
 from irisdex.segmentation.segmenter import CLOSE_UP_RADIUS, LEAST_RADIUS, VIEW
+from irisdex.training import lids
 from irisdex.training.camera import Camera
 from irisdex.training.scenes import Scene
 
@@ -18,33 +19,34 @@ _Y, _X = np.mgrid[:VIEW, :VIEW].astype(np.float32)
 _EDGE_WIDTH = 2.0
 
 
-def draw_view(scene: Scene, shut_eyes: Sequence[Scene], rng: np.random.Generator) -> tuple[Bytes, Floats]:
-    """A picture, and its maps of the pupil disc, the iris disc and the visible iris."""
+def draw_view(scene: Scene, shut_eye: Scene, rng: np.random.Generator) -> Bytes:
+    """Four planes: a picture, and its maps of the pupil disc, the iris disc and the visible iris."""
     kind = rng.random()
-    if kind < 0.63:
+    if kind < 0.62:
         picture, maps = _view(scene, *_close_up(rng), rng)
     elif kind < 0.9:
         picture, maps = _view(scene, *_wide(rng), rng)
     elif kind < 0.93:
-        picture, maps = _view(scene, *_beside(rng), rng)
+        picture, maps = _view(scene, *_beside(rng), rng, altered=False)
     else:
         maps = np.zeros((3, VIEW, VIEW), np.float32)
-        if kind < 0.96:
-            shut = shut_eyes[int(rng.integers(len(shut_eyes)))]
-            picture = _view(shut, *(_wide(rng) if rng.random() < 0.6 else _close_up(rng)), rng)[0]
+        if kind < 0.965:
+            shut = (rng.random() < 0.7 and lids.shut(scene, rng)) or shut_eye
+            picture = _view(shut, *(_wide(rng) if rng.random() < 0.6 else _close_up(rng)), rng, altered=False)[0]
         else:
             picture = _pattern(rng)
-    return Camera.random(rng, most_blur=1.6).shoot(picture, rng), maps
+    pixels = Camera.random(rng, most_blur=1.6).shoot(picture, rng)
+    return np.concatenate([pixels[None], (maps * 255 + 0.5).astype(np.uint8)])
 
 
 def _close_up(rng: np.random.Generator) -> tuple[float, Doubles]:
     """The radius of the iris in the view, and its offset from the middle."""
-    astray = 3.5 if rng.random() < 0.35 else 1
+    astray = rng.choice([1, 1, 1, 1, 3, 4.5])
     return CLOSE_UP_RADIUS * np.exp(rng.uniform(-0.15, 0.12) * astray), rng.normal(0, 1.5 + 2 * astray, 2)
 
 
 def _wide(rng: np.random.Generator) -> tuple[float, Doubles]:
-    return float(np.exp(rng.triangular(np.log(LEAST_RADIUS * 0.8), np.log(18), np.log(66)))), rng.uniform(-45, 45, 2)
+    return float(np.exp(rng.triangular(np.log(LEAST_RADIUS * 0.7), np.log(17), np.log(66)))), rng.uniform(-45, 45, 2)
 
 
 def _beside(rng: np.random.Generator) -> tuple[float, Doubles]:
@@ -53,47 +55,57 @@ def _beside(rng: np.random.Generator) -> tuple[float, Doubles]:
     return radius, (radius + VIEW * 0.6) * np.array([np.cos(angle), np.sin(angle)])
 
 
-def _view(scene: Scene, radius: float, offset: Doubles, rng: np.random.Generator) -> tuple[Floats, Floats]:
+def _view(
+    scene: Scene, radius: float, offset: Doubles, rng: np.random.Generator, *, altered: bool = True
+) -> tuple[Floats, Floats]:
+    scene = scene.cropped(*(1.42 * (VIEW / 2 + np.abs(offset).max()) / radius,) * 4)
     if radius < 0.65 * scene.boundaries.iris.radius:
-        scene = scene.scaled(radius / scene.boundaries.iris.radius * rng.uniform(1, 1.3))
-    if rng.random() < 0.12:
-        scene = _cropped(scene, rng)
+        scene = scene.compact(radius * rng.uniform(1, 1.3))
+    if altered:
+        scene = _altered(scene, rng)
     iris = scene.boundaries.iris
-    tilt = rng.normal(0, 8) if rng.random() < 0.93 else rng.uniform(-180, 180)
-    squash = rng.normal(0, 0.015 if rng.random() < 0.8 else 0.07, 2)
+    tilt = rng.normal(0, 8) if rng.random() < 0.9 else rng.normal(0, 50)
+    squash = rng.normal(0, 0.015 if rng.random() < 0.8 else 0.08, 2)
+    # The owners' masks sit a little to one side of their pictures, and a mirror would make noise of that.
+    mirror = 1 if scene.marked and rng.random() < 0.9 else rng.choice([-1, 1])
     linear = (
         cv2.getRotationMatrix2D((0, 0), tilt, radius / iris.radius)[:, :2]
         @ np.array([[1 + squash[0], squash[1] / 2], [squash[1] / 2, 1 - squash[0]]])
-        @ np.diag([rng.choice([-1, 1]), 1])
+        @ np.diag([mirror, 1])
     )
     affine = np.column_stack([linear, (VIEW - 1) / 2 + offset - linear @ (iris.x, iris.y)])
-    border = cv2.BORDER_REPLICATE if rng.random() < 0.8 else cv2.BORDER_CONSTANT
-    pixels = cv2.warpAffine(scene.pixels, affine, (VIEW, VIEW), None, cv2.INTER_LINEAR, border, rng.random() ** 2 * 255)
-    visible = cv2.warpAffine(scene.visible, affine, (VIEW, VIEW))
+    if rng.random() < (0.6 if radius < 10 else 0.15):
+        pixels = cv2.convertScaleAbs(_pattern(rng), alpha=rng.uniform(0, 350))
+        cv2.warpAffine(scene.pixels, affine, (VIEW, VIEW), pixels, cv2.INTER_LINEAR, cv2.BORDER_TRANSPARENT)
+    else:
+        pixels = cv2.warpAffine(scene.pixels, affine, (VIEW, VIEW), None, cv2.INTER_LINEAR, cv2.BORDER_REPLICATE)
+    visible = cv2.warpAffine(scene.visible, affine, (VIEW, VIEW)) / np.float32(255)
     boundaries = scene.boundaries.transformed(affine)
-    maps = np.stack([_disc(boundaries.pupil), _disc(boundaries.iris), visible / np.float32(255)]).astype(np.float32)
+    maps = np.stack([_disc(boundaries.pupil) * scene.shows_pupil, _disc(boundaries.iris), visible], dtype=np.float32)
     return _relight(cast(Floats, pixels / np.float32(255)), maps, boundaries, rng), maps
 
 
-def _cropped(scene: Scene, rng: np.random.Generator) -> Scene:
-    """A tighter frame, whose edge may cut the iris."""
-    iris = scene.boundaries.iris
-    reach = iris.radius * rng.uniform(0.6, 2.2, 4)
-    left, top = max(round(iris.x - reach[0]), 0), max(round(iris.y - reach[1]), 0)
-    part = np.s_[top : round(iris.y + reach[2]) + 1, left : round(iris.x + reach[3]) + 1]
-    if not scene.pixels[part].size:
-        return scene
-    moved = scene.boundaries.transformed(np.array([[1.0, 0, -left], [0, 1, -top]]))
-    return Scene(scene.pixels[part], scene.visible[part], moved)
+def _altered(scene: Scene, rng: np.random.Generator) -> Scene:
+    if scene.shows_pupil and rng.random() < 0.2:
+        scene = lids.dilated(scene, rng)
+    if scene.boundaries.iris.radius > 2 * LEAST_RADIUS and rng.random() < 0.3:
+        scene = lids.squinting(scene, rng)
+    if scene.boundaries.iris.radius > 4 * LEAST_RADIUS and rng.random() < 0.04:
+        return lids.painted(scene, rng)
+    return scene.cropped(*rng.uniform(0.6, 2.2, 4)) if rng.random() < 0.12 else scene
 
 
 def _relight(picture: Floats, maps: Floats, boundaries: Boundaries, rng: np.random.Generator) -> Floats:
     kind = rng.random()
-    if kind < 0.15:  # A dark iris, as in visible light.
-        picture *= 1 - np.float32(rng.uniform(0.3, 0.75)) * cv2.GaussianBlur(
+    if kind < 0.13:  # A dark iris, as in visible light.
+        picture *= 1 - np.float32(rng.uniform(0.3, 0.8)) * cv2.GaussianBlur(
             maps[2], (0, 0), boundaries.iris.radius / 25
         )
-    elif kind < 0.4:  # A limbus that hardly shows, as in old eyes: take out most of the light's slow changes.
+    elif kind < 0.2:  # An iris paler than what is around it.
+        picture *= 1 + np.float32(rng.uniform(0.1, 0.6)) * cv2.blur(
+            maps[2], (round(boundaries.iris.radius / 6) + 1,) * 2
+        )
+    elif kind < 0.32:  # A limbus that hardly shows, as in old eyes: take out most of the light's slow changes.
         outside = 1 - maps[0]
         fine, broad = (
             cv2.GaussianBlur(picture * outside, (0, 0), width) / (cv2.GaussianBlur(outside, (0, 0), width) + 0.01)
@@ -105,18 +117,25 @@ def _relight(picture: Floats, maps: Floats, boundaries: Boundaries, rng: np.rand
         picture = np.maximum(
             picture, np.float32(rng.uniform(0.3, 0.8) * (picture * maps[2]).sum() / (maps[2].sum() + 1))
         )
+    elif rng.random() < 0.04:  # A bright one, from a flash or a lamp beside the lens.
+        picture += np.float32(rng.uniform(0.1, 0.6)) * maps[0] * _convex_hull(maps[2])
     if rng.random() < 0.15:
         add_glints(picture[..., None], boundaries, np.maximum(maps[0], maps[2]), rng, colour=True)
-    if rng.random() < 0.2:
+    if rng.random() < 0.15:
         add_glasses(picture[..., None], boundaries.iris, rng)
     return picture
 
 
+def _convex_hull(visible: Floats) -> Bytes:
+    hull = np.zeros(visible.shape, np.uint8)
+    if (points := cv2.findNonZero((visible > 0.5).view(np.uint8))) is not None:
+        cv2.fillConvexPoly(hull, cv2.convexHull(points), (1,))
+    return hull
+
+
 def _disc(ellipse: Ellipse) -> Floats:
-    (a, b), (c, d) = np.linalg.inv(ellipse.stretch).astype(np.float32)
-    x, y = _X - np.float32(ellipse.x), _Y - np.float32(ellipse.y)
-    inward = (1 - cv2.magnitude(a * x + b * y, c * x + d * y)) * np.float32(ellipse.radius)
-    return cast(Floats, np.clip(inward / _EDGE_WIDTH + 0.5, 0, 1))
+    inward = (1 - outward(ellipse, (VIEW, VIEW))) * np.float32(ellipse.radius / _EDGE_WIDTH)
+    return cast(Floats, np.clip(inward + 0.5, 0, 1))
 
 
 def _pattern(rng: np.random.Generator) -> Floats:

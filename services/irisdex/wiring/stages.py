@@ -7,7 +7,7 @@ from pathlib import Path
 
 from irisdex.core.errors import Unavailable
 from irisdex.core.recipe import METHOD, Recipe, RecipeKey
-from irisdex.core.stages import Encoder, Ingest, Localizer, Segmenter
+from irisdex.core.stages import Encoder, Localizer, Segmenter
 from irisdex.inference.onnx_runtime import OnnxSession
 from irisdex.inference.session import Session
 from irisdex.ingest.pipeline import Pipeline
@@ -47,12 +47,12 @@ def in_process(*recipes: Recipe) -> Sessions:
     return session
 
 
-def local_ingest(recipe: Recipe) -> Ingest:
+def local_ingest(recipe: Recipe) -> Pipeline:
     sessions = in_process(recipe)
     return Pipeline(segmenter(recipe.key, sessions), localizer(recipe.key), encoder(recipe.key, sessions))
 
 
-def named_ingest(name: str | os.PathLike[str]) -> tuple[Recipe, Ingest]:
+def named_ingest(name: str | os.PathLike[str]) -> tuple[Recipe, Pipeline]:
     """Loaded once for each process, and again when a recipe's folder has been rewritten."""
     if name in SHIPPED:
         return _loaded(str(name), 0)
@@ -61,7 +61,7 @@ def named_ingest(name: str | os.PathLike[str]) -> tuple[Recipe, Ingest]:
 
 
 @cache
-def _loaded(name: str, _changed_at: int) -> tuple[Recipe, Ingest]:
+def _loaded(name: str, _changed_at: int) -> tuple[Recipe, Pipeline]:
     recipe = find_recipe(name)
     return recipe, local_ingest(recipe)
 

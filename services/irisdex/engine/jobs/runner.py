@@ -64,7 +64,9 @@ class JobRunner:
 
     def _outcomes(self, job: Job, order: JobOrder, inputs: Mapping[int, JobInput]) -> Iterable[Outcome]:
         def applicant(item: JobInput) -> Applicant:
-            return Applicant(item.subject, [(Side(item.side), self._image(item))], order.allow_duplicate, order.terms)
+            return Applicant(
+                item.subject, [read_image(self._image(item), Side(item.side))], order.allow_duplicate, order.terms
+            )
 
         def probe(item: JobInput) -> Probe:
             return [self._image(item)]

@@ -4,6 +4,7 @@ from fastapi import APIRouter
 from pydantic import ConfigDict, Field
 
 from irisdex.core.access import Scope
+from irisdex.core.calibration import Calibration
 from irisdex.core.limits import MOST_FAILURES
 from irisdex.core.names import GALLERY_PATTERN
 from irisdex.core.records import GalleryInfo, Page, PolicyChange
@@ -24,6 +25,7 @@ class PolicyFields(Strict):
     fpir: Rate = None
     require_consent: bool | None = None
     require_expiry: bool | None = None
+    require_liveness: bool | None = None
     max_failures: int | None = Field(None, ge=1, le=MOST_FAILURES)
 
     def change(self) -> PolicyChange:
@@ -33,6 +35,11 @@ class PolicyFields(Strict):
 class NewGallery(PolicyFields):
     name: str = Field(pattern=GALLERY_PATTERN, examples=["staff"])
     recipe: Literal["default"] = "default"  # Never a path: that would be one on the server.
+
+
+class CameraCalibration(Strict):
+    recipe: str = Field(description="The id of the recipe that it was measured with.")
+    calibration: Calibration
 
 
 @router.post("", status_code=201, responses=documented(409))
@@ -58,6 +65,18 @@ def get_gallery(call: Lister, gallery: GalleryName) -> GalleryInfo:
 def set_policy(call: Admin, gallery: GalleryName, body: PolicyFields) -> GalleryInfo:
     """Change its policy."""
     return call.engine.set_policy(gallery, body.change())
+
+
+@router.put("/{gallery}/calibration", responses=documented(409))
+def set_calibration(call: Admin, gallery: GalleryName, body: CameraCalibration) -> GalleryInfo:
+    """Replace its thresholds with those that `irisdex calibrate` has measured."""
+    return call.engine.set_calibration(gallery, body.recipe, body.calibration)
+
+
+@router.delete("/{gallery}/calibration")
+def reset_calibration(call: Admin, gallery: GalleryName) -> GalleryInfo:
+    """Go back to the thresholds of its recipe."""
+    return call.engine.reset_calibration(gallery)
 
 
 @router.delete("/{gallery}", status_code=204, responses=documented(409))

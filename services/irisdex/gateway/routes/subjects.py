@@ -40,24 +40,33 @@ def enroll(
         call.require(Scope.ALLOW_DUPLICATE)
     applicant = Applicant(subject, form.files(), form.allow_duplicate, form.terms(), call.key.may(Scope.ADD_EYE))
 
-    def work() -> Enrolment:
-        try:
-            return only(call.engine.enroll(gallery, [applicant]))
-        except DuplicateEye as duplicate:
-            raise DuplicateEye(duplicate.subject if call.key.may(Scope.LIST) else None) from None
-
     if idempotency_key is None:
-        result = work()
+        result = enrolled(call, gallery, applicant)
     else:
-        fields = ["enroll", subject, applicant.allow_duplicate, applicant.terms, [side for side, _ in applicant.images]]
-        this = attempt(call, idempotency_key, fields, [file.data for _, file in applicant.images])
+        fields = [
+            "enroll",
+            subject,
+            applicant.allow_duplicate,
+            applicant.terms,
+            [file.side for file in applicant.images],
+        ]
+        this = attempt(call, idempotency_key, fields, [file.data for file in applicant.images])
         access = call.engine.administration
         added = access.replayed(this)
-        if added is None and (result := work()):
+        if added is None and (result := enrolled(call, gallery, applicant)):
             added = access.settle(this, str(result.added))
         if added is not None:
             result = Enrolment(Decision.ENROLLED, subject, int(added))
     call.outcome, response.status_code = result.decision, 201 if result else 200
+    return result
+
+
+def enrolled(call: Call, gallery: str, applicant: Applicant) -> Enrolment:
+    try:
+        result = only(call.engine.enroll(gallery, [applicant]))
+    except DuplicateEye as duplicate:
+        raise DuplicateEye(duplicate.subject if call.key.may(Scope.LIST) else None) from None
+    call.outcome = result.decision
     return result
 
 

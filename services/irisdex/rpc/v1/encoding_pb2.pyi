@@ -25,8 +25,6 @@ class EncodeRequest(_message.Message):
     FRAME_FIELD_NUMBER: _builtins.int
     MASKS_FIELD_NUMBER: _builtins.int
     BOUNDARIES_FIELD_NUMBER: _builtins.int
-    MIRROR_FIELD_NUMBER: _builtins.int
-    mirror: _builtins.bool
     @_builtins.property
     def recipe(self) -> _values_pb2.Recipe: ...
     @_builtins.property
@@ -42,11 +40,10 @@ class EncodeRequest(_message.Message):
         frame: _values_pb2.Picture | None = ...,
         masks: _values_pb2.Masks | None = ...,
         boundaries: _values_pb2.Boundaries | None = ...,
-        mirror: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["boundaries", b"boundaries", "frame", b"frame", "masks", b"masks", "recipe", b"recipe"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["boundaries", b"boundaries", "frame", b"frame", "masks", b"masks", "mirror", b"mirror", "recipe", b"recipe"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["boundaries", b"boundaries", "frame", b"frame", "masks", b"masks", "recipe", b"recipe"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -56,17 +53,17 @@ Global___EncodeRequest: _TypeAlias = EncodeRequest  # noqa: Y015
 class EncodeResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
-    CAPTURE_FIELD_NUMBER: _builtins.int
+    TEMPLATE_FIELD_NUMBER: _builtins.int
     @_builtins.property
-    def capture(self) -> _values_pb2.Capture: ...
+    def template(self) -> _values_pb2.Template: ...
     def __init__(
         self,
         *,
-        capture: _values_pb2.Capture | None = ...,
+        template: _values_pb2.Template | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["capture", b"capture"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["template", b"template"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["capture", b"capture"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["template", b"template"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -3,8 +3,10 @@
 isort:skip_file
 """
 
+from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
 from irisdex.rpc.v1 import values_pb2 as _values_pb2
 import builtins as _builtins
 import sys
@@ -24,11 +26,15 @@ class ExtractRequest(_message.Message):
     RECIPE_FIELD_NUMBER: _builtins.int
     NAME_FIELD_NUMBER: _builtins.int
     DATA_FIELD_NUMBER: _builtins.int
-    MIRROR_FIELD_NUMBER: _builtins.int
+    SIDE_FIELD_NUMBER: _builtins.int
+    PURPOSE_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """What to call the file in an error."""
     data: _builtins.bytes
-    mirror: _builtins.bool
+    side: _builtins.str
+    """"left", "right" or "unknown", which is the default."""
+    purpose: _builtins.str
+    """"probe", which is the default, "enrolment", "report" or "track"."""
     @_builtins.property
     def recipe(self) -> _values_pb2.Recipe: ...
     def __init__(
@@ -37,32 +43,143 @@ class ExtractRequest(_message.Message):
         recipe: _values_pb2.Recipe | None = ...,
         name: _builtins.str = ...,
         data: _builtins.bytes = ...,
-        mirror: _builtins.bool = ...,
+        side: _builtins.str = ...,
+        purpose: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["recipe", b"recipe"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "mirror", b"mirror", "name", b"name", "recipe", b"recipe"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "name", b"name", "purpose", b"purpose", "recipe", b"recipe", "side", b"side"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ExtractRequest: _TypeAlias = ExtractRequest  # noqa: Y015
 
 @_typing.final
-class ExtractResponse(_message.Message):
+class Capture(_message.Message):
+    """One view of one eye. Without a template it cannot be used, and the reasons say why."""
+
     DESCRIPTOR: _descriptor.Descriptor
 
-    CAPTURE_FIELD_NUMBER: _builtins.int
+    @_typing.final
+    class MeasuresEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.float
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.float = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    TEMPLATE_FIELD_NUMBER: _builtins.int
+    QUALITY_FIELD_NUMBER: _builtins.int
+    REASONS_FIELD_NUMBER: _builtins.int
+    SIDE_FIELD_NUMBER: _builtins.int
+    SECONDS_FIELD_NUMBER: _builtins.int
+    DILATION_FIELD_NUMBER: _builtins.int
+    MEASURES_FIELD_NUMBER: _builtins.int
+    PICTURE_FIELD_NUMBER: _builtins.int
+    quality: _builtins.int
+    side: _builtins.str
+    seconds: _builtins.float
+    """Into a video."""
+    dilation: _builtins.float
+    picture: _builtins.bytes
+    """A PNG of this eye alone, to be stored where the file holds more than it."""
     @_builtins.property
-    def capture(self) -> _values_pb2.Capture: ...
+    def template(self) -> _values_pb2.Template: ...
+    @_builtins.property
+    def reasons(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def measures(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]: ...
     def __init__(
         self,
         *,
-        capture: _values_pb2.Capture | None = ...,
+        template: _values_pb2.Template | None = ...,
+        quality: _builtins.int = ...,
+        reasons: _abc.Iterable[_builtins.str] | None = ...,
+        side: _builtins.str = ...,
+        seconds: _builtins.float | None = ...,
+        dilation: _builtins.float | None = ...,
+        measures: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
+        picture: _builtins.bytes = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["capture", b"capture"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_dilation", b"_dilation", "_seconds", b"_seconds", "dilation", b"dilation", "seconds", b"seconds", "template", b"template"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["capture", b"capture"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_dilation", b"_dilation", "_seconds", b"_seconds", "dilation", b"dilation", "measures", b"measures", "picture", b"picture", "quality", b"quality", "reasons", b"reasons", "seconds", b"seconds", "side", b"side", "template", b"template"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__dilation: _TypeAlias = _typing.Literal["dilation"]  # noqa: Y015
+    _WhichOneofArgType__dilation: _TypeAlias = _typing.Literal["_dilation", b"_dilation"]  # noqa: Y015
+    _WhichOneofReturnType__seconds: _TypeAlias = _typing.Literal["seconds"]  # noqa: Y015
+    _WhichOneofArgType__seconds: _TypeAlias = _typing.Literal["_seconds", b"_seconds"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__dilation) -> _WhichOneofReturnType__dilation | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__seconds) -> _WhichOneofReturnType__seconds | None: ...
+
+Global___Capture: _TypeAlias = Capture  # noqa: Y015
+
+@_typing.final
+class ExtractResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAPTURES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def captures(self) -> _containers.RepeatedCompositeFieldContainer[Global___Capture]:
+        """Best first, and at least one."""
+
+    def __init__(
+        self,
+        *,
+        captures: _abc.Iterable[Global___Capture] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["captures", b"captures"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ExtractResponse: _TypeAlias = ExtractResponse  # noqa: Y015
+
+@_typing.final
+class WatchResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    QUALITY_FIELD_NUMBER: _builtins.int
+    REASONS_FIELD_NUMBER: _builtins.int
+    ADVICE_FIELD_NUMBER: _builtins.int
+    BEST_FIELD_NUMBER: _builtins.int
+    DONE_FIELD_NUMBER: _builtins.int
+    quality: _builtins.int
+    best: _builtins.int
+    """The number of the best frame so far, from 0. That is the one to enrol or identify."""
+    done: _builtins.bool
+    @_builtins.property
+    def reasons(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def advice(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        quality: _builtins.int = ...,
+        reasons: _abc.Iterable[_builtins.str] | None = ...,
+        advice: _abc.Iterable[_builtins.str] | None = ...,
+        best: _builtins.int = ...,
+        done: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["advice", b"advice", "best", b"best", "done", b"done", "quality", b"quality", "reasons", b"reasons"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WatchResponse: _TypeAlias = WatchResponse  # noqa: Y015

@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class IngestServiceStub:
-    """Decodes an image once, and takes it through the next three services.
+    """Decodes a still, a record or a video once, and takes its eyes through the next three services.
     """
 
     def __init__(self, channel):
@@ -40,14 +40,27 @@ class IngestServiceStub:
                 request_serializer=irisdex_dot_rpc_dot_v1_dot_ingest__pb2.ExtractRequest.SerializeToString,
                 response_deserializer=irisdex_dot_rpc_dot_v1_dot_ingest__pb2.ExtractResponse.FromString,
                 _registered_method=True)
+        self.Watch = channel.stream_stream(
+                '/irisdex.rpc.v1.IngestService/Watch',
+                request_serializer=irisdex_dot_rpc_dot_v1_dot_ingest__pb2.ExtractRequest.SerializeToString,
+                response_deserializer=irisdex_dot_rpc_dot_v1_dot_ingest__pb2.WatchResponse.FromString,
+                _registered_method=True)
 
 
 class IngestServiceServicer:
-    """Decodes an image once, and takes it through the next three services.
+    """Decodes a still, a record or a video once, and takes its eyes through the next three services.
     """
 
     def Extract(self, request, context):
         """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Watch(self, request_iterator, context):
+        """Screens a camera's frames, with one answer for each, and ends once one is good enough. The call needs a deadline
+        of at most 60 seconds.
+        """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
@@ -60,6 +73,11 @@ def add_IngestServiceServicer_to_server(servicer, server):
                     request_deserializer=irisdex_dot_rpc_dot_v1_dot_ingest__pb2.ExtractRequest.FromString,
                     response_serializer=irisdex_dot_rpc_dot_v1_dot_ingest__pb2.ExtractResponse.SerializeToString,
             ),
+            'Watch': grpc.stream_stream_rpc_method_handler(
+                    servicer.Watch,
+                    request_deserializer=irisdex_dot_rpc_dot_v1_dot_ingest__pb2.ExtractRequest.FromString,
+                    response_serializer=irisdex_dot_rpc_dot_v1_dot_ingest__pb2.WatchResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'irisdex.rpc.v1.IngestService', rpc_method_handlers)
@@ -69,7 +87,7 @@ def add_IngestServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class IngestService:
-    """Decodes an image once, and takes it through the next three services.
+    """Decodes a still, a record or a video once, and takes its eyes through the next three services.
     """
 
     @staticmethod
@@ -89,6 +107,33 @@ class IngestService:
             '/irisdex.rpc.v1.IngestService/Extract',
             irisdex_dot_rpc_dot_v1_dot_ingest__pb2.ExtractRequest.SerializeToString,
             irisdex_dot_rpc_dot_v1_dot_ingest__pb2.ExtractResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Watch(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/irisdex.rpc.v1.IngestService/Watch',
+            irisdex_dot_rpc_dot_v1_dot_ingest__pb2.ExtractRequest.SerializeToString,
+            irisdex_dot_rpc_dot_v1_dot_ingest__pb2.WatchResponse.FromString,
             options,
             channel_credentials,
             insecure,

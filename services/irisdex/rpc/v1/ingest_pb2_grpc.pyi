@@ -27,23 +27,31 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class IngestServiceStub:
-    """Decodes an image once, and takes it through the next three services."""
+    """Decodes a still, a record or a video once, and takes its eyes through the next three services."""
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> IngestServiceAsyncStub: ...
     Extract: _grpc.UnaryUnaryMultiCallable[_ingest_pb2.ExtractRequest, _ingest_pb2.ExtractResponse]
+    Watch: _grpc.StreamStreamMultiCallable[_ingest_pb2.ExtractRequest, _ingest_pb2.WatchResponse]
+    """Screens a camera's frames, with one answer for each, and ends once one is good enough. The call needs a deadline
+    of at most 60 seconds.
+    """
 
 @_typing.type_check_only
 class IngestServiceAsyncStub(IngestServiceStub):
-    """Decodes an image once, and takes it through the next three services."""
+    """Decodes a still, a record or a video once, and takes its eyes through the next three services."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     Extract: _aio.UnaryUnaryMultiCallable[_ingest_pb2.ExtractRequest, _ingest_pb2.ExtractResponse]  # type: ignore[assignment]
+    Watch: _aio.StreamStreamMultiCallable[_ingest_pb2.ExtractRequest, _ingest_pb2.WatchResponse]  # type: ignore[assignment]
+    """Screens a camera's frames, with one answer for each, and ends once one is good enough. The call needs a deadline
+    of at most 60 seconds.
+    """
 
 class IngestServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Decodes an image once, and takes it through the next three services."""
+    """Decodes a still, a record or a video once, and takes its eyes through the next three services."""
 
     @_abc_1.abstractmethod
     def Extract(
@@ -51,5 +59,15 @@ class IngestServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _ingest_pb2.ExtractRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_ingest_pb2.ExtractResponse, _abc.Awaitable[_ingest_pb2.ExtractResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def Watch(
+        self,
+        request_iterator: _MaybeAsyncIterator[_ingest_pb2.ExtractRequest],
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_ingest_pb2.WatchResponse], _abc.AsyncIterator[_ingest_pb2.WatchResponse]]:
+        """Screens a camera's frames, with one answer for each, and ends once one is good enough. The call needs a deadline
+        of at most 60 seconds.
+        """
 
 def add_IngestServiceServicer_to_server(servicer: IngestServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

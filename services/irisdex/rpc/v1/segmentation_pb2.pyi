@@ -3,8 +3,10 @@
 isort:skip_file
 """
 
+from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
 from irisdex.rpc.v1 import values_pb2 as _values_pb2
 import builtins as _builtins
 import sys
@@ -23,6 +25,9 @@ class SegmentRequest(_message.Message):
 
     RECIPE_FIELD_NUMBER: _builtins.int
     FRAME_FIELD_NUMBER: _builtins.int
+    SHRUNK_FIELD_NUMBER: _builtins.int
+    shrunk: _builtins.float
+    """How many of the file's pixels each one spans."""
     @_builtins.property
     def recipe(self) -> _values_pb2.Recipe: ...
     @_builtins.property
@@ -32,10 +37,11 @@ class SegmentRequest(_message.Message):
         *,
         recipe: _values_pb2.Recipe | None = ...,
         frame: _values_pb2.Picture | None = ...,
+        shrunk: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["frame", b"frame", "recipe", b"recipe"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["frame", b"frame", "recipe", b"recipe"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["frame", b"frame", "recipe", b"recipe", "shrunk", b"shrunk"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -45,17 +51,19 @@ Global___SegmentRequest: _TypeAlias = SegmentRequest  # noqa: Y015
 class SegmentResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
-    MASKS_FIELD_NUMBER: _builtins.int
+    EYES_FIELD_NUMBER: _builtins.int
     @_builtins.property
-    def masks(self) -> _values_pb2.Masks: ...
+    def eyes(self) -> _containers.RepeatedCompositeFieldContainer[_values_pb2.Masks]:
+        """One eye, or a person's two."""
+
     def __init__(
         self,
         *,
-        masks: _values_pb2.Masks | None = ...,
+        eyes: _abc.Iterable[_values_pb2.Masks] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["masks", b"masks"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["masks", b"masks"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["eyes", b"eyes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -186,29 +186,3 @@ class Template(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Template: _TypeAlias = Template  # noqa: Y015
-
-@_typing.final
-class Capture(_message.Message):
-    DESCRIPTOR: _descriptor.Descriptor
-
-    TEMPLATE_FIELD_NUMBER: _builtins.int
-    MIRROR_FIELD_NUMBER: _builtins.int
-    @_builtins.property
-    def template(self) -> Global___Template: ...
-    @_builtins.property
-    def mirror(self) -> Global___Template:
-        """Of the mirror image, where that was asked for."""
-
-    def __init__(
-        self,
-        *,
-        template: Global___Template | None = ...,
-        mirror: Global___Template | None = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["mirror", b"mirror", "template", b"template"]  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["mirror", b"mirror", "template", b"template"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___Capture: _TypeAlias = Capture  # noqa: Y015

@@ -104,6 +104,18 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("recipe_id", "role"),
     )
     op.create_table(
+        "challenges",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("gallery_id", KEY, nullable=False),
+        sa.Column("flashes", sa.JSON(), nullable=False),
+        sa.Column("flash_seconds", sa.Double(), nullable=False),
+        sa.Column("seconds", sa.Double(), nullable=False),
+        sa.Column("expires", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(["gallery_id"], ["galleries.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index(op.f("ix_challenges_expires"), "challenges", ["expires"], unique=False)
+    op.create_table(
         "changes",
         sa.Column("gallery_id", KEY, nullable=False),
         sa.Column("revision", sa.BigInteger(), nullable=False),
@@ -202,12 +214,14 @@ def upgrade() -> None:
         sa.Column("revision", sa.BigInteger(), nullable=False),
         sa.Column("blob", sa.String(), nullable=False),
         sa.Column("image_hash", sa.LargeBinary(), nullable=False),
+        sa.Column("cohort_rank", sa.Integer(), nullable=True),
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.ForeignKeyConstraint(["eye_id"], ["eyes.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("id"),
         sqlite_autoincrement=True,
     )
     op.create_index(op.f("ix_samples_eye_id"), "samples", ["eye_id"], unique=False)
+    op.create_index("samples_by_rank", "samples", ["gallery_id", "cohort_rank", "id"], unique=False)
     op.create_index("samples_by_revision", "samples", ["gallery_id", "revision"], unique=False)
     op.create_table(
         "templates",

@@ -1,0 +1,67 @@
+"""Large photographs and video, beside decoding them."""
+
+import io
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import av
+import cv2
+import numpy as np
+from PIL import Image
+
+from irisdex.core.arrays import Bytes
+from irisdex.library.stateless import extract
+from irisdex.rendering import Shot, render_eye
+from irisdex.rendering.video import encode, film
+
+_ROUNDS = 5
+_PHOTO = (4000, 3000)
+_FRAMES = 120
+
+
+@dataclass(frozen=True, slots=True)
+class CaptureTime:
+    input: str
+    decode_ms: float
+    extract_ms: float
+    times_decoding: float
+    frames_per_second: float | None = None
+
+
+def time_captures(eye: Bytes | None = None) -> list[CaptureTime]:
+    """The photographs show `eye`, or else a rendered one. Their peer is OpenCV, and the video's is PyAV."""
+    eye = render_eye(0, Shot.typical(0)).pixels if eye is None else eye
+    rng = np.random.default_rng(0)
+    close = cv2.resize(eye, _PHOTO, interpolation=cv2.INTER_CUBIC)
+    far = cv2.resize(rng.integers(70, 180, (15, 20), np.uint8), _PHOTO, interpolation=cv2.INTER_CUBIC)
+    small = cv2.resize(eye, (320, 240), interpolation=cv2.INTER_AREA)
+    far[1100:1340, 2300:2620] = small
+    times = []
+    for name, plane in (("close-up", close), ("far away", far)):
+        file = io.BytesIO()
+        noisy = plane[..., None] * np.float32([1, 0.8, 0.7]) + 2 * rng.standard_normal((*plane.shape, 1), np.float32)
+        Image.fromarray(cv2.convertScaleAbs(noisy)).save(file, "JPEG", quality=92)
+        times.append(_timed(f"12-megapixel JPEG, {name}", file.getvalue(), _decode_photo))
+    frames = list(film(0, Shot.typical(0), np.arange(_FRAMES) / 30, np.full(_FRAMES, 0.4)))
+    times.append(_timed("640x480 video", encode(frames, 30), _decode_video, _FRAMES))
+    return times
+
+
+def _timed(name: str, data: bytes, decode: Callable[[bytes], object], frames: int | None = None) -> CaptureTime:
+    def milliseconds(work: Callable[[bytes], object]) -> float:
+        started = time.perf_counter()
+        work(data)
+        return 1000 * (time.perf_counter() - started)
+
+    theirs, ours = np.min([(milliseconds(decode), milliseconds(extract)) for _ in range(_ROUNDS)], 0).tolist()
+    return CaptureTime(name, theirs, ours, ours / theirs, frames and 1000 * frames / ours)
+
+
+def _decode_photo(data: bytes) -> object:
+    return cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR)
+
+
+def _decode_video(data: bytes) -> object:
+    with av.open(io.BytesIO(data), "r", "mov") as video:
+        return sum(1 for _ in video.decode(video=0))

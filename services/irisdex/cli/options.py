@@ -1,0 +1,39 @@
+"""Options and arguments that several commands share."""
+
+import os
+
+import click
+
+from irisdex.cli.session import F
+from irisdex.recipes import DEFAULT_RECIPE
+
+fmr_option = click.option("--fmr", type=float, metavar="RATE", help="The share of strangers who pass a 1:1 check.")
+fpir_option = click.option("--fpir", type=float, metavar="RATE", help="The share of strangers taken for somebody.")
+recipe_option = click.option("--recipe", default=DEFAULT_RECIPE, metavar="NAME", help="A shipped recipe, or a folder.")
+duplicate_option = click.option(
+    "--allow-duplicate", is_flag=True, help="Accept an eye that is enrolled under another id."
+)
+from_option = click.option("--from", "source", metavar="MANIFEST_OR_FOLDER", help="A CSV manifest or a folder.")
+camera_option = click.option(
+    "--camera", metavar="DEVICE", help="Watch a camera, such as 0, until a frame is good enough."
+)
+
+
+def _no_lone_folder(context: click.Context, _: click.Parameter, images: tuple[str, ...]) -> tuple[str, ...]:
+    if len(images) == 1 and os.path.isdir(images[0]):  # noqa: PTH112
+        raise click.UsageError(f"{images[0]!r} is a folder: name the images in it, or use --from", context)
+    return images
+
+
+images_argument = click.argument("images", nargs=-1, metavar="[IMAGE]...", callback=_no_lone_folder)
+
+
+def terms_options(command: F) -> F:
+    command = click.option("--expires", metavar="DATE", help="From then on the subject is not recognised.")(command)
+    return click.option("--consent", metavar="TEXT", help="Your record of consent, such as a form's number.")(command)
+
+
+def eye_options(command: F) -> F:
+    for side in ("right", "left"):
+        command = click.option(f"--{side}", metavar="IMAGE", help=f"One person's {side} eye.")(command)
+    return command

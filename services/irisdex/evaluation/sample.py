@@ -1,0 +1,49 @@
+"""A labelled manifest, turned into templates."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from irisdex.core.backend import outcome_of
+from irisdex.core.capture import Purpose, best_template
+from irisdex.core.errors import IrisdexError
+from irisdex.core.stages import Ingest
+from irisdex.core.template import Template
+from irisdex.evaluation.trials import Labelled
+from irisdex.ingest.sources import read_image
+from irisdex.manifest import Entry, read_entries
+from irisdex.parallel import in_parallel
+
+Progress = Callable[[Iterable[Any], int], Iterable[Any]]
+
+
+@dataclass(frozen=True, slots=True)
+class Reject:
+    input: str
+    code: str
+    message: str
+
+
+def whole_manifest(manifest: str | os.PathLike[str], *, labelled: bool = True) -> list[Entry]:
+    """A faulty row is an error here: figures on what is left of a list would not be that list's."""
+    entries = read_entries(manifest, labelled=labelled)
+    if faulty := next((entry.error for entry in entries if entry.error), None):
+        raise faulty
+    return entries
+
+
+def labelled_templates(
+    entries: Sequence[Entry], ingest: Ingest, progress: Progress = lambda items, _: items
+) -> tuple[list[Labelled], list[Reject]]:
+    def extract(entry: Entry) -> Template:
+        return best_template(ingest.extract(read_image(entry.path, entry.side), Purpose.PROBE))
+
+    images, rejects = [], []
+    for entry, outcome in zip(entries, progress(in_parallel(outcome_of(extract), entries), len(entries)), strict=True):
+        if isinstance(outcome, IrisdexError):
+            rejects.append(Reject(entry.input, outcome.code, str(outcome)))
+        images.append(
+            Labelled(entry.subject, entry.side, outcome if isinstance(outcome, Template) else None, entry.input)
+        )
+    return images, rejects
