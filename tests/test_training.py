@@ -124,7 +124,7 @@ def test_the_pipeline_repeats_itself_and_keeps_runs_apart(tmp_path):
         training = Training(photos, work, seed=0, effort=1e-6)
         segmenter = training.segmenter(1)
         # Two steps teach nothing, so the encoder is given eyes that the shipped segmenter has found.
-        save(work / "segmenter-2.onnx", find_recipe("default").models["segmenter"])
+        save(work / "segmenter-3.onnx", find_recipe("default").models["segmenter"])
         models.append((segmenter, training.encoder()))
     assert models[0] == models[1]
     save(work / "run.txt", b"seed 1")

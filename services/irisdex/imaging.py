@@ -5,7 +5,7 @@ from typing import cast
 import cv2
 import numpy as np
 
-from irisdex.core.arrays import Bytes, Floats
+from irisdex.core.arrays import Bytes, Flags, Floats
 from irisdex.core.geometry import Ellipse, Window
 
 _SURE = 128
@@ -53,3 +53,11 @@ def outward(ellipse: Ellipse, shape: tuple[int, ...]) -> Floats:
     x = np.arange(shape[1], dtype=np.float32) - float(ellipse.x)
     y = np.arange(shape[0], dtype=np.float32)[:, None] - float(ellipse.y)
     return cast(Floats, cv2.magnitude(a * x + b * y, b * x + c * y))
+
+
+def convex_hull(region: Flags) -> Bytes:
+    """1 inside it, and 0 outside."""
+    hull = np.zeros(region.shape, np.uint8)
+    if (points := cv2.findNonZero(region.view(np.uint8))) is not None:
+        cv2.fillConvexPoly(hull, cv2.convexHull(points), (1,))
+    return hull

@@ -6,10 +6,10 @@ from typing import Literal
 from irisdex.core.reasons import Reason
 from irisdex.core.sides import Side
 
-PROBE_QUALITY = 5
-ENROLMENT_QUALITY = 12
+PROBE_QUALITY = 3
+ENROLMENT_QUALITY = 10
 """The least score that is accepted for each."""
-GOOD_QUALITY = 50
+GOOD_QUALITY = 45
 """A live stream stops at a frame this good."""
 
 

@@ -8,9 +8,16 @@ from irisdex.core.capture import Capture, LocatedEye
 from irisdex.core.quality import ENROLMENT_QUALITY, EyeQuality, Quality
 from irisdex.core.template import Template
 
+_USABLE = (0.15, 0.9)
+"""The shares of reliable bits that score 0 and 100."""
+_SURE = 0.012
+"""The mean doubt of a map whose only soft pixels are those of a clean edge."""
+
 
 def grade(eye: LocatedEye, template: Template) -> int:
-    return int(np.clip((template.usable - 0.25) * 160, 0, 100))
+    """Matches fail when the encoder trusts few of its bits, or the segmenter is unsure where the iris ends."""
+    doubt = np.minimum(eye.masks.iris, ~eye.masks.iris).mean() / 255
+    return round(float(np.interp(template.usable, _USABLE, (0, 100)) * _SURE / max(doubt, _SURE)))
 
 
 def report(captures: Sequence[Capture]) -> Quality:

@@ -55,7 +55,7 @@ class Examination:
 
     def faults(self, measures: Measures) -> tuple[Reason, ...]:
         """What the person could do better."""
-        cut_off = self._margins().min() < -0.1
+        cut_off = bool((self._margins() < (-0.1, -0.1, -0.35, -0.2)).any())  # A lid would hide the top anyway.
         axes = np.linalg.eigvalsh(self._eye.boundaries.iris.stretch)
         level = self._median(self._visible if self._visible.any() else self._ring)
         washed = (self._light[self._ring & (self._from_centre < 0.9)] > min(2 * level + 20, 245)).sum()
@@ -65,7 +65,7 @@ class Examination:
             Reason.GLARE: washed > 0.06 * self._ring.sum(),
             Reason.IRIS_HIDDEN: measures.usable_iris_area < 50 and not cut_off,
             Reason.TOO_DARK: level < 25,
-            Reason.BLURRED: measures.sharpness < 15 and measures.iris_radius >= 45,
+            Reason.BLURRED: measures.sharpness < 35 and measures.iris_radius >= 45,
             Reason.LOOKING_AWAY: axes[0] < 0.8 * axes[1],
         }
         return tuple(reason for reason, holds in found.items() if holds)

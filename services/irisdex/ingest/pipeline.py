@@ -35,7 +35,8 @@ class Pipeline:
     def __init__(self, segmenter: Segmenter, localizer: Localizer, encoder: Encoder) -> None:
         self._segmenter, self._localizer, self._encoder = segmenter, localizer, encoder
         # A large image takes hundreds of megabytes to decode, and more of them at once than cores gains nothing.
-        self._decoding = threading.Semaphore(cores())
+        # Videos take turns apart, or stills would wait seconds behind them.
+        self._decoding, self._playing = threading.Semaphore(cores()), threading.Semaphore(cores())
 
     def extract(self, file: ImageFile, purpose: Purpose) -> list[Capture]:
         return [capture for capture, _ in self.eyes(file, purpose)]
@@ -46,7 +47,7 @@ class Pipeline:
         if (images := records.representations(file)) is not None:
             seen = [each for image in images for each in self._representation(file, image, purpose)]
         elif (frames := video.frames(file, tracking=purpose is Purpose.TRACK)) is not None:
-            with self._decoding:
+            with self._playing:
                 seen = self._clip(frames, purpose)
             if not seen:
                 raise InvalidImage(f"{file.name}: the video is damaged or truncated (it has no frames)")

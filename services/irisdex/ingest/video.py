@@ -3,10 +3,9 @@
 import io
 from collections.abc import Iterable, Iterator
 from itertools import groupby
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 import cv2
-import numpy as np
 from PIL import Image, ImageOps, ImageSequence
 
 from irisdex.core.capture import ImageFile
@@ -16,6 +15,7 @@ from irisdex.ingest.decoding import STILL_BRANDS, Picture, opened
 
 if TYPE_CHECKING:
     from av import VideoFrame
+    from av.video.reformatter import VideoReformatter
 
 Timed = tuple[float, Picture]
 """A frame, after its seconds from the first."""
@@ -53,7 +53,7 @@ def _container(data: bytes) -> str | None:
 def _video(file: ImageFile, container: str, tracking: bool) -> Iterator[Timed]:
     import av
 
-    most_pixels = {"max_pixels": str(MAX_VIDEO_PIXELS)}
+    most_pixels, reformatter = {"max_pixels": str(MAX_VIDEO_PIXELS)}, av.video.reformatter.VideoReformatter()
     try:
         with av.open(io.BytesIO(file.data), "r", container, most_pixels, metadata_errors="replace") as video:
             if not video.streams.video or (codec := (stream := video.streams.video[0]).codec_context) is None:
@@ -65,7 +65,7 @@ def _video(file: ImageFile, container: str, tracking: bool) -> Iterator[Timed]:
                 codec.thread_type = "AUTO"
             stretch = _TRACKED_STRETCH if tracking else max(seconds / _SCREENED, _LEAST_STRETCH)
             for _, group in groupby(_timed(file, video.decode(stream)), lambda timed: timed[0] // stretch):
-                moment, frame = max(group, key=lambda timed: 0 if tracking else _sharpness(timed[1]))
+                moment, frame = max(group, key=lambda timed: 0 if tracking else _sharpness(timed[1], reformatter))
                 if tracking and moment > _TRACKED_SECONDS:
                     return
                 yield moment, Picture.of(_upright(frame))
@@ -95,12 +95,12 @@ def _check_size(file: ImageFile, seconds: float, count: int, pixels: int) -> Non
             raise ImageTooLarge(f"{file.name}: the video is past the limit of {limit}")
 
 
-def _sharpness(frame: "VideoFrame") -> float:
-    plane = frame.planes[0]
-    rows = np.frombuffer(cast(bytes, plane), np.uint8)[: plane.height * plane.line_size].reshape(plane.height, -1)
-    step = max(plane.height // 240, 1)
-    small = np.ascontiguousarray(rows[::step, : plane.width : step])
-    return float(cv2.norm(cv2.Laplacian(small, cv2.CV_16S), cv2.NORM_L1))
+def _sharpness(frame: "VideoFrame", reformatter: "VideoReformatter") -> float:
+    step = max(frame.height // 240, 1)
+    small = reformatter.reformat(
+        frame, max(frame.width // step, 1), frame.height // step, "gray", interpolation="POINT"
+    )
+    return float(cv2.norm(cv2.Laplacian(small.to_ndarray(), cv2.CV_16S), cv2.NORM_L1))
 
 
 def _upright(frame: "VideoFrame") -> Image.Image:

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from irisdex.core.arrays import Bytes, Indices
@@ -26,8 +26,7 @@ class _Loaded:
 
 @dataclass(frozen=True, slots=True)
 class _Members:
-    stamp: int
-    revision: int
+    gallery: GalleryRecord
     samples: list[int]
     cohort: Cohort
 
@@ -77,11 +76,12 @@ class IndexMatcher:
             self.refresh(gallery, load=True)
 
     def _cohort(self, gallery: GalleryRecord, slot: _Slot) -> Cohort:
-        if not (members := slot.cohort) or members.stamp != gallery.stamp:
+        if not (members := slot.cohort) or members.gallery.stamp != gallery.stamp:
             samples = self._feed.cohort(gallery, COHORT_EYES)
-            same = members and members.samples == samples and members.revision < gallery.revision
-            cohort = members.cohort if members and same else Cohort(self._feed.codes(gallery, samples))
-            slot.cohort = members = _Members(gallery.stamp, gallery.revision, samples, cohort)
+            if members and (members.samples, members.gallery.recipe) == (samples, gallery.recipe):
+                slot.cohort = members = replace(members, gallery=gallery)
+            else:
+                slot.cohort = members = _Members(gallery, samples, Cohort(self._feed.codes(gallery, samples)))
         return members.cohort
 
     def _catch_up(self, key: int, slot: _Slot) -> _Loaded:

@@ -32,12 +32,11 @@ from irisdex.wiring.stages import local_ingest
 
 log = logging.getLogger(__name__)
 
-_SEGMENTER_STEPS = (2000, 2500, 9000)
-_SEGMENTER_BATCH = 192
-_ENCODER_STEPS = 8000
-_ENCODER_BATCH = 384
-_RENDERED = 5000
-_SHUT = 300
+_SEGMENTER_STEPS = (1000, 1250, 4500, 1600)
+_ENCODER_STEPS = 6000
+_BATCH = 96
+_RENDERED = 2500
+_SHUT = 150
 
 
 @dataclass(frozen=True)
@@ -74,7 +73,8 @@ class Training:
             shut = list(
                 in_workers(partial(rendered_scene, shut=True), range(_RENDERED, _RENDERED + self._scaled(_SHUT)))
             )
-            train_segmenter(model, sources, shut, self._run(result, _SEGMENTER_STEPS[round_], _SEGMENTER_BATCH, round_))
+            run = self._run(result, _SEGMENTER_STEPS[round_], round_)
+            train_segmenter(model, sources, shut, run, last=round_ == len(_SEGMENTER_STEPS) - 1)
             replace_file(result, to_onnx(model, (1, VIEW, VIEW)))
         return result.read_bytes()
 
@@ -85,7 +85,7 @@ class Training:
             cameras = located_eyes(photos, OnnxSession(self.segmenter()))
             torch.manual_seed(self.seed)
             model = CodeNet()
-            train_encoder(model, cameras, self._run(result, _ENCODER_STEPS, _ENCODER_BATCH, len(_SEGMENTER_STEPS)))
+            train_encoder(model, cameras, self._run(result, _ENCODER_STEPS, len(_SEGMENTER_STEPS)))
             replace_file(result, to_onnx(model, (2, ROWS, COLUMNS)))
         return result.read_bytes()
 
@@ -108,8 +108,8 @@ class Training:
         log.info("%s scenes: %s", kind, {camera: len(kept) for camera, kept in cameras.items()})
         return list(cameras.values())
 
-    def _run(self, result: Path, steps: int, batch: int, number: int) -> Run:
-        return Run(self._scaled(steps), self._scaled(batch), (self.seed, number), result.with_suffix(".pt"))
+    def _run(self, result: Path, steps: int, number: int) -> Run:
+        return Run(self._scaled(steps), self._scaled(_BATCH), (self.seed, number), result.with_suffix(".pt"))
 
     def _scaled(self, count: int) -> int:
         return max(2, round(count * math.sqrt(self.effort)))

@@ -9,8 +9,8 @@ import numpy as np
 from irisdex.core.arrays import Bytes
 from irisdex.core.capture import Frame, LocatedEye, Masks
 from irisdex.core.geometry import Boundaries, Window
-from irisdex.eyelids import coordinates
-from irisdex.imaging import outward
+from irisdex.eyelids import Lid, coordinates
+from irisdex.imaging import convex_hull, outward
 from irisdex.ingest.decoding import decode
 from irisdex.ingest.sources import read_image
 from irisdex.rendering import Shot, render_eye
@@ -18,9 +18,13 @@ from irisdex.rendering import Shot, render_eye
 _CLOSE_UP_DETAIL = 56
 _RENDERED_IDENTITIES = 10**6
 """Training's rendered eyes start here, clear of those in the demo and the tests."""
-_LASH = 0.75
+_LASH = 0.65
 _GLINT = 1.8
 """The least and the most brightness of clear iris, over that of its ring."""
+_STROKE = 1.07
+"""A lash is at least this much darker than what lies on both sides of it."""
+_LASH_REACH = 0.5
+"""Below the lid, in iris radii."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -71,21 +75,26 @@ class Scene:
         return replace(self, pixels=self.pixels[part], visible=self.visible[part], boundaries=moved)
 
     def without_lashes(self) -> Self:
-        """Takes from the visible iris its glints, and the dark of lashes and shadow that hangs from the upper lid."""
-        light = cv2.GaussianBlur(self.pixels.astype(np.float32), (0, 0), self.boundaries.iris.radius / 70) + 1
-        iris, (_, y) = self.visible > 127, coordinates(self.boundaries.iris, light.shape)
-        depth = outward(self.boundaries.iris, light.shape)
-        rings = [iris & (y > -0.15) & (np.abs(depth - middle) < 0.05) for middle in np.arange(0.25, 1, 0.1)]
+        """The iris between the lids, less its glints and the lashes that hang from the upper lid."""
+        pupil, iris, shape = self.boundaries.pupil, self.boundaries.iris, self.pixels.shape
+        light = cv2.GaussianBlur(self.pixels.astype(np.float32), (0, 0), iris.radius / 70) + 1
+        (x, y), depth, from_pupil = coordinates(iris, shape), outward(iris, shape), outward(pupil, shape)
+        upper = (y < 0.1) & (from_pupil > 1.1) & (depth < 1)
+        # An earlier round's mask has had lashes taken out already.
+        visible = np.where(upper, np.maximum(self.visible, 255 * convex_hull(self.visible > 127)), self.visible)
+        seen = visible > 127
+        rings = [seen & (y > -0.15) & (np.abs(depth - middle) < 0.05) for middle in np.arange(0.25, 1, 0.1)]
         if not (levels := [(depth[ring].mean(), np.median(light[ring])) for ring in rings if ring.sum() > 20]):
             return self
         ratio = light / np.interp(depth, *np.transpose(levels))
-        off_pupil = outward(self.boundaries.pupil, light.shape) > 1.1
-        dark = (ratio < _LASH) & (y < 0.1) & off_pupil & (depth < 1)
-        # Crypts are dark too, but do not reach the edge of the iris.
+        beside = cv2.morphologyEx(light, cv2.MORPH_CLOSE, np.ones((1, 2 * round(iris.radius / 18) + 1), np.uint8))
+        lid = Lid.both(visible, iris)[0]
+        dark = ((ratio < _LASH) | (beside > _STROKE * light)) & upper & (y - lid.line(x) < _LASH_REACH)
+        # Crypts are dark too, but do not reach the lid.
         _, regions = cv2.connectedComponents(dark.view(np.uint8))
-        lashes = dark & np.isin(regions, regions[dark & (~iris | (depth > 0.95)) & (y < -0.25)])
+        lashes = dark & np.isin(regions, regions[dark & ~seen & (y < -0.25)])
         hidden = cv2.GaussianBlur((lashes | (ratio > _GLINT) & (light > 200)).astype(np.float32), (0, 0), 0.7)
-        return replace(self, visible=np.rint(self.visible * (1 - hidden)).astype(np.uint8))
+        return replace(self, visible=np.rint(visible * (1 - hidden)).astype(np.uint8))
 
 
 def rendered_scene(number: int, *, shut: bool = False) -> Scene:

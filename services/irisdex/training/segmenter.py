@@ -12,9 +12,10 @@ from irisdex.core.arrays import Bytes
 from irisdex.training.layers import Residual, convolution
 from irisdex.training.loop import Run, low_precision, optimise
 from irisdex.training.scenes import Scene
-from irisdex.training.views import draw_view
+from irisdex.training.views import draw_view, plain_view
 
 _WIDTHS = (16, 32, 64, 96)
+_PLAIN = 0.45
 
 
 class UNet(nn.Module):
@@ -51,16 +52,24 @@ class UNet(nn.Module):
         return (self.logits(pixels).sigmoid() * 255 + 0.5).to(torch.uint8)
 
 
-def train_segmenter(model: UNet, sources: Sequence[Sequence[Scene]], shut_eyes: Sequence[Scene], run: Run) -> None:
-    """A large source is drawn from only a little more than a small one, so that every camera is seen."""
+def train_segmenter(
+    model: UNet, sources: Sequence[Sequence[Scene]], shut_eyes: Sequence[Scene], run: Run, *, last: bool
+) -> None:
+    """A large source is drawn from only a little more than a small one, so that every camera is seen.
+
+    The `last` round is gentler, and has many views that are not augmented, which place edges as the masks' owners do.
+    """
     shares = np.array([len(source) for source in sources]) ** 0.35
+    marked = [source for source in sources if source[0].marked]
 
     def draw(rng: np.random.Generator) -> list[Bytes]:
         def any_of(scenes: Sequence[Scene]) -> Scene:
             return scenes[int(rng.integers(len(scenes)))]
 
-        chosen = rng.choice(len(sources), run.batch, p=shares / shares.sum())
-        return [np.stack([draw_view(any_of(sources[index]), any_of(shut_eyes), rng) for index in chosen])]
+        plain = round(run.batch * _PLAIN) if marked and last else 0
+        views = [plain_view(any_of(marked[index % len(marked)]), rng) for index in range(plain)]
+        chosen = rng.choice(len(sources), run.batch - plain, p=shares / shares.sum())
+        return [np.stack([*views, *(draw_view(any_of(sources[index]), any_of(shut_eyes), rng) for index in chosen)])]
 
     def loss(batch: Sequence[Tensor], _: float) -> Tensor:
         pixels, maps = batch[0][:, :1], batch[0][:, 1:] / 255
@@ -72,4 +81,4 @@ def train_segmenter(model: UNet, sources: Sequence[Sequence[Scene]], shut_eyes: 
         # The root keeps a wrong label from outweighing the rest of its batch.
         return (per_view + 0.05).sqrt().mean()
 
-    optimise(model, draw, loss, 5e-3, run)
+    optimise(model, draw, loss, 2e-3 if last else 5e-3, run)

@@ -1,13 +1,14 @@
 """The segmenter's training examples: close-ups, wide views, and things that are no open eye."""
 
-from typing import cast
+from typing import Any, cast
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from irisdex.core.arrays import Bytes, Doubles, Floats
 from irisdex.core.geometry import Boundaries, Ellipse
-from irisdex.imaging import outward
+from irisdex.imaging import convex_hull, outward
 from irisdex.rendering.reflections import add_glasses, add_glints
 from irisdex.rendering.texture import clouds
 from irisdex.segmentation.segmenter import CLOSE_UP_RADIUS, LEAST_RADIUS, VIEW
@@ -35,7 +36,29 @@ def draw_view(scene: Scene, shut_eye: Scene, rng: np.random.Generator) -> Bytes:
             picture = _view(shut, *(_wide(rng) if rng.random() < 0.6 else _close_up(rng)), rng, altered=False)[0]
         else:
             picture = _pattern(rng)
-    pixels = Camera.random(rng, most_blur=1.6).shoot(picture, rng)
+    return _planes(Camera.random(rng, most_blur=1.6).shoot(picture, rng), maps)
+
+
+def plain_view(scene: Scene, rng: np.random.Generator) -> Bytes:
+    """Of the picture as it was taken."""
+    radius, offset = CLOSE_UP_RADIUS * rng.uniform(0.92, 1.08), rng.normal(0, 2, 2)
+    if rng.random() < 0.12:
+        radius, offset = _wide(rng)
+        scene = scene.compact(radius)
+    iris = scene.boundaries.iris
+    affine = cv2.getRotationMatrix2D((iris.x, iris.y), rng.normal(0, 3), radius / iris.radius)
+    affine[:, 2] += (VIEW - 1) / 2 + offset - (iris.x, iris.y)
+    pixels = cv2.warpAffine(scene.pixels, affine, (VIEW, VIEW), None, cv2.INTER_LINEAR, cv2.BORDER_REPLICATE)
+    return _planes(cv2.convertScaleAbs(pixels, alpha=rng.uniform(0.85, 1.1)), _maps(scene, affine))
+
+
+def _maps(scene: Scene, affine: Doubles) -> Floats:
+    visible = cv2.warpAffine(scene.visible, affine, (VIEW, VIEW)) / np.float32(255)
+    boundaries = scene.boundaries.transformed(affine)
+    return np.stack([_disc(boundaries.pupil) * scene.shows_pupil, _disc(boundaries.iris), visible], dtype=np.float32)
+
+
+def _planes(pixels: NDArray[Any], maps: Floats) -> Bytes:
     return np.concatenate([pixels[None], (maps * 255 + 0.5).astype(np.uint8)])
 
 
@@ -79,10 +102,8 @@ def _view(
         cv2.warpAffine(scene.pixels, affine, (VIEW, VIEW), pixels, cv2.INTER_LINEAR, cv2.BORDER_TRANSPARENT)
     else:
         pixels = cv2.warpAffine(scene.pixels, affine, (VIEW, VIEW), None, cv2.INTER_LINEAR, cv2.BORDER_REPLICATE)
-    visible = cv2.warpAffine(scene.visible, affine, (VIEW, VIEW)) / np.float32(255)
-    boundaries = scene.boundaries.transformed(affine)
-    maps = np.stack([_disc(boundaries.pupil) * scene.shows_pupil, _disc(boundaries.iris), visible], dtype=np.float32)
-    return _relight(cast(Floats, pixels / np.float32(255)), maps, boundaries, rng), maps
+    maps = _maps(scene, affine)
+    return _relight(cast(Floats, pixels / np.float32(255)), maps, scene.boundaries.transformed(affine), rng), maps
 
 
 def _altered(scene: Scene, rng: np.random.Generator) -> Scene:
@@ -118,19 +139,12 @@ def _relight(picture: Floats, maps: Floats, boundaries: Boundaries, rng: np.rand
             picture, np.float32(rng.uniform(0.3, 0.8) * (picture * maps[2]).sum() / (maps[2].sum() + 1))
         )
     elif rng.random() < 0.04:  # A bright one, from a flash or a lamp beside the lens.
-        picture += np.float32(rng.uniform(0.1, 0.6)) * maps[0] * _convex_hull(maps[2])
+        picture += np.float32(rng.uniform(0.1, 0.6)) * maps[0] * convex_hull(maps[2] > 0.5)
     if rng.random() < 0.15:
         add_glints(picture[..., None], boundaries, np.maximum(maps[0], maps[2]), rng, colour=True)
     if rng.random() < 0.15:
         add_glasses(picture[..., None], boundaries.iris, rng)
     return picture
-
-
-def _convex_hull(visible: Floats) -> Bytes:
-    hull = np.zeros(visible.shape, np.uint8)
-    if (points := cv2.findNonZero((visible > 0.5).view(np.uint8))) is not None:
-        cv2.fillConvexPoly(hull, cv2.convexHull(points), (1,))
-    return hull
 
 
 def _disc(ellipse: Ellipse) -> Floats:
