@@ -91,7 +91,7 @@ def test_a_gallery_normalises_once_it_has_enough_eyes_and_forgets_the_erased(gal
 
 def weakened(original, reference, score):
     """`original` with bits flipped until it scores just under `score`."""
-    code, rng = original.planes.copy(), np.random.default_rng(0)
+    code, rng = original.planes.copy(), np.random.default_rng(list(original.code))
     while irisdex.similarity([weak := irisdex.Template(original.recipe, code.tobytes())], [reference])[0, 0] > score:
         code[rng.integers(8), rng.integers(128)] = rng.integers(256)
     return weak

@@ -75,6 +75,7 @@ def test_galleries_are_managed_by_name(command, people):
     assert command("gallery", "set", "staff", "--fmr", "1e-7", "--json").rows[0]["policy"] == {
         "require_consent": False,
         "require_expiry": False,
+        "require_liveness": False,
         "max_failures": 10,
         "fmr": 1e-7,
         "fpir": 1e-5,

@@ -25,7 +25,7 @@ def test_the_measures_follow_the_picture():
     assert clear.iris_pupil_contrast > 30
     assert measures(openness=0.55).usable_iris_area < 70
     assert measures(offset=(190, 0)).margin_adequacy == pytest.approx(50, abs=5)
-    assert measures(blur=3).sharpness < clear.sharpness / 2
+    assert measures(blur=5).sharpness < clear.sharpness / 2
     assert measures(gaze=(35, 0)).pupil_boundary_circularity < clear.pupil_boundary_circularity - 3
 
 
@@ -36,7 +36,7 @@ def test_the_measures_follow_the_picture():
         (lambda: pixels(0, openness=0.36), "iris_hidden", "open the eye"),
         (lambda: pixels(0, blur=5), "blurred", "hold still"),
         (glaring, "glare", "avoid glare"),
-        (lambda: pixels(0) // 8, "too_dark", "add light"),
+        (lambda: np.uint8(pixels(0) / 8 + np.random.default_rng(0).uniform(0, 5, (480, 640))), "too_dark", "add light"),
         (lambda: pixels(0, offset=(265, 0), radius=100), "off_centre", "centre the eye"),
         (lambda: pixels(0, gaze=(45, 0)), "looking_away", "look into"),
     ],

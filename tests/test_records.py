@@ -155,6 +155,7 @@ BAD = {
     "entities": (cbeff((LEFT, b"x"), prologue=BOMB), "XML entities"),
     "outside entity": (cbeff(prologue='<!DOCTYPE BIR SYSTEM "missing.dtd">'), "XML entities"),
     "endless XML": (b"<BIR>" * 60_000, "50,000 elements"),
+    "endless attributes": (b"<BIR " + b'a="" ' * 60_000 + b"/>", "50,000 attributes"),
     "cut XML": (cbeff((LEFT, b"x"))[:-9], "not valid XML"),
     "unknown encoding": (b'<?xml version="1.0" encoding="x"?><BIR/>', "not valid XML"),
     "cut passport": (passport((LEFT, b"x"))[:-1], "truncated"),

@@ -17,7 +17,7 @@ from servers import bearer, eventually, over_rest, problem
 
 pytestmark = over_rest
 
-# Each operation, and the scope that opens it.
+# Each operation, and the scopes of which any opens it.
 SCOPES = {
     "admin": "create_gallery set_policy set_calibration reset_calibration delete_gallery "
     " create_key list_keys revoke_key read_audit purge",
@@ -27,8 +27,9 @@ SCOPES = {
     "enroll": "enroll",
     "update": "update_subject",
     "erase": "erase",
-    "identify": "identify create_challenge",
-    "verify": "verify create_challenge",
+    "identify": "identify",
+    "verify": "verify",
+    "identify verify": "create_challenge",
 }
 
 
@@ -117,7 +118,7 @@ def test_every_route_refuses_a_key_that_lacks_its_scope_or_gallery(http, gallery
     needs = {name: scope for scope, names in SCOPES.items() for name in names.split()}
     everything = [scope for scope in Scope if scope != "admin"]
     elsewhere = key_with(*everything, galleries=["another"])
-    lacking = {scope: key_with(*(other for other in everything if other != scope)) for scope in SCOPES}
+    lacking = {scope: key_with(*(other for other in everything if other not in scope.split())) for scope in SCOPES}
     assert {name for name, *_ in operations(http)} == set(needs)
     for name, method, path, spec in operations(http):
         url = path.format(gallery=gallery.name, id=job["id"] if "/jobs/" in path else "ada")

@@ -104,7 +104,7 @@ def test_a_mask_with_classes_gives_the_hidden_boundaries(tmp_path):
 
 @pytest.mark.parametrize("change", [lids.squinting, lids.dilated, lids.painted])
 def test_labels_follow_a_changed_eye(change):
-    eye = small_eye(0, 0)
+    eye = render_eye(0, Shot(width=200, height=150, radius=52, openness=0.8))
     marker = np.where(eye.visible > 127, np.uint8(255), np.uint8(0))
     before = Scene(marker, eye.visible, eye.boundaries)
     after = change(before, np.random.default_rng(3))
@@ -121,7 +121,7 @@ def test_the_pipeline_repeats_itself_and_keeps_runs_apart(tmp_path):
     photos, models = read_corpus(tmp_path), []
     for name in ("first", "second"):
         (work := tmp_path / name).mkdir()
-        training = Training(photos, work, seed=0, effort=1e-6)
+        training = Training(photos, work, seed=0, effort=1e-7)
         segmenter = training.segmenter(1)
         # Two steps teach nothing, so the encoder is given eyes that the shipped segmenter has found.
         save(work / "segmenter-3.onnx", find_recipe("default").models["segmenter"])

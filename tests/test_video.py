@@ -22,7 +22,7 @@ from irisdex.rendering.video import encode
 from irisdex.rpc.calling import channel
 from irisdex.rpc.server import Server
 from irisdex.rpc.trust import Trust
-from irisdex.rpc.v1.ingest_pb2 import ExtractRequest
+from irisdex.rpc.v1.ingest_pb2 import ExtractRequest, WatchRequest
 from irisdex.rpc.v1.ingest_pb2_grpc import IngestServiceStub, add_IngestServiceServicer_to_server
 from irisdex.wiring.stages import named_ingest
 from servers import bearer, over_rest
@@ -158,14 +158,14 @@ def test_a_grpc_stream_ends_at_the_first_good_frame():
     trust = Trust("s" * 32)
     server = Server("127.0.0.1:0", trust, lambda: None)
     add_IngestServiceServicer_to_server(IngestService(lambda _: named_ingest("default")[1]), server.grpc)
-    requests = [ExtractRequest(data=encoded(frame)) for frame in approach(0)]
+    requests = [WatchRequest(frame=ExtractRequest(data=encoded(frame))) for frame in approach(0)]
     with server:
         stub = IngestServiceStub(channel(f"127.0.0.1:{server.port}", trust))
         for _ in range(6):
             answers = list(stub.Watch(iter(requests), timeout=60))
             assert [answer.done for answer in answers] == [False] * 6 + [True]
         assert (answers[-1].best, answers[0].reasons) == (6, ["no_iris"])
-        for stream, timeout in ((requests, None), ([ExtractRequest(data=b"junk")], 60)):
+        for stream, timeout in ((requests, None), ([WatchRequest(frame=ExtractRequest(data=b"junk"))], 60)):
             with pytest.raises(grpc.RpcError) as raised:
                 list(stub.Watch(iter(stream), timeout=timeout))
             assert raised.value.code() == grpc.StatusCode.INVALID_ARGUMENT

@@ -4,6 +4,7 @@ import io
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeVar
 
 import av
 import cv2
@@ -11,9 +12,12 @@ import numpy as np
 from PIL import Image
 
 from irisdex.core.arrays import Bytes
+from irisdex.library.captures import quality
 from irisdex.library.stateless import extract
 from irisdex.rendering import Shot, render_eye
 from irisdex.rendering.video import encode, film
+
+T = TypeVar("T")
 
 _ROUNDS = 5
 _PHOTO = (4000, 3000)
@@ -42,20 +46,31 @@ def time_captures(eye: Bytes | None = None) -> list[CaptureTime]:
         file = io.BytesIO()
         noisy = plane[..., None] * np.float32([1, 0.8, 0.7]) + 2 * rng.standard_normal((*plane.shape, 1), np.float32)
         Image.fromarray(cv2.convertScaleAbs(noisy)).save(file, "JPEG", quality=92)
-        times.append(_timed(f"12-megapixel JPEG, {name}", file.getvalue(), _decode_photo))
+        times.append(_timed(f"12-megapixel JPEG, {name}", file.getvalue(), _decode_photo, extract))
     frames = list(film(0, Shot.typical(0), np.arange(_FRAMES) / 30, np.full(_FRAMES, 0.4)))
-    times.append(_timed("640x480 video", encode(frames, 30), _decode_video, _FRAMES))
+    times.append(_timed("640x480 video", encode(frames, 30), _decode_video, extract, _FRAMES))
+    stream = [cv2.imencode(".jpg", frame)[1].tobytes() for frame in frames[:30]]
+    times.append(
+        _timed("640x480 live stream", stream, lambda jpegs: list(map(_decode_photo, jpegs)), _screen, len(stream))
+    )
     return times
 
 
-def _timed(name: str, data: bytes, decode: Callable[[bytes], object], frames: int | None = None) -> CaptureTime:
-    def milliseconds(work: Callable[[bytes], object]) -> float:
+def _timed(
+    name: str, data: T, decode: Callable[[T], object], use: Callable[[T], object], frames: int | None = None
+) -> CaptureTime:
+    def milliseconds(work: Callable[[T], object]) -> float:
         started = time.perf_counter()
         work(data)
         return 1000 * (time.perf_counter() - started)
 
-    theirs, ours = np.min([(milliseconds(decode), milliseconds(extract)) for _ in range(_ROUNDS)], 0).tolist()
+    theirs, ours = np.min([(milliseconds(decode), milliseconds(use)) for _ in range(_ROUNDS)], 0).tolist()
     return CaptureTime(name, theirs, ours, ours / theirs, frames and 1000 * frames / ours)
+
+
+def _screen(frames: list[bytes]) -> object:
+    """What a stream does with each frame, until it stops."""
+    return list(map(quality, frames))
 
 
 def _decode_photo(data: bytes) -> object:

@@ -12,7 +12,7 @@ from irisdex.encoding.strip import COLUMNS, ROWS, unwrap
 from irisdex.inference.session import Session
 
 _LEAST_VISIBLE = 0.2
-_LEAST_USABLE = 0.25
+_LEAST_USABLE = 0.2
 """The network masks what is hidden, blurred or glaring, so the share that it keeps is a measure of quality."""
 _LEAST_TEXTURE = 0.008
 
@@ -29,7 +29,7 @@ class LearnedEncoder:
             raise UnusableCapture(Reason.NO_TEXTURE)
         template = Template(self._recipe, np.packbits(self._session.run(strip[None]), 2, bitorder="little").tobytes())
         if template.usable < _LEAST_USABLE:
-            raise UnusableCapture(Reason.IRIS_HIDDEN if in_view < 2 * _LEAST_USABLE else Reason.NO_TEXTURE)
+            raise UnusableCapture(Reason.IRIS_HIDDEN if in_view < 2 * _LEAST_VISIBLE else Reason.NO_TEXTURE)
         return template
 
 

@@ -31,8 +31,9 @@ def counted(strangers: Trials) -> Doubles:
 
 
 def extended(counts: Doubles) -> Doubles:
-    """An exponential tail: each further decade costs what the last two did. A Gaussian one would be less safe."""
-    slope = (counts[-1] - counts[-1 - 2 * STEPS]) / (2 * STEPS)
+    """An exponential tail: each further decade costs what the last three did. A Gaussian one would be less safe."""
+    span = min(3 * STEPS, len(counts) - STEPS)
+    slope = (counts[-1] - counts[-1 - span]) / span
     return np.concatenate([counts, counts[-1] + slope * np.arange(1, len(EXPONENTS) - len(counts) + 1)])
 
 

@@ -2,22 +2,27 @@
 
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 
 from irisdex.core.capture import Capture, LocatedEye
 from irisdex.core.quality import ENROLMENT_QUALITY, EyeQuality, Quality
 from irisdex.core.template import Template
+from irisdex.ingest.measures import sharpness
 
 _USABLE = (0.15, 0.9)
 """The shares of reliable bits that score 0 and 100."""
-_SURE = 0.012
-"""The mean doubt of a map whose only soft pixels are those of a clean edge."""
+_SHARP = (6, 45)
+_SURE_DISC, _SURE_VISIBLE = 0.014, 0.017
+"""The mean doubt of maps whose only soft pixels are those of clean edges."""
 
 
 def grade(eye: LocatedEye, template: Template) -> int:
-    """Matches fail when the encoder trusts few of its bits, or the segmenter is unsure where the iris ends."""
-    doubt = np.minimum(eye.masks.iris, ~eye.masks.iris).mean() / 255
-    return round(float(np.interp(template.usable, _USABLE, (0, 100)) * _SURE / max(doubt, _SURE)))
+    """Matches fail when few bits are reliable, the picture is blurred, or the segmenter is unsure of the iris."""
+    score = np.interp(template.usable, _USABLE, (0, 100)) * np.interp(sharpness(eye), _SHARP, (0, 1))
+    for likelihood, sure in ((eye.masks.iris, _SURE_DISC), (eye.masks.visible, _SURE_VISIBLE)):
+        score *= sure / max(cv2.mean(cv2.min(likelihood, ~likelihood))[0] / 255, sure)
+    return round(float(score))
 
 
 def report(captures: Sequence[Capture]) -> Quality:

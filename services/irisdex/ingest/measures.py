@@ -1,4 +1,4 @@
-"""Measures of one eye, after ISO/IEC 29794-6. They explain a capture, and do not decide on it."""
+"""Measures of one eye, after ISO/IEC 29794-6. They explain a capture, and none refuses one by itself."""
 
 import cv2
 import numpy as np
@@ -13,7 +13,9 @@ from irisdex.imaging import cut, outward
 _RADIUS = 100
 """The iris is measured at this size, so that figures compare between cameras."""
 _SIZE = 250
-_HALF_SHARP = 1.0e-4
+_LOG_LIGHT = np.log(np.arange(256, dtype=np.float32) + 16)
+_GLINT_POWER = 0.03
+_HALF_SHARP = 1.6e-3
 """The power of fine detail, relative to the light, at which sharpness is 50."""
 _ANGLES = np.linspace(0, 2 * np.pi, 64, endpoint=False)
 
@@ -49,7 +51,7 @@ class Examination:
             100 * pupil.radius / iris.radius,
             100 * max(1 - pupil.distance_to(iris) / iris.radius, 0),
             100 * np.clip(self._margins() / (0.6, 0.6, 0.2, 0.2), 0, 1).min(),
-            self._sharpness(),
+            sharpness(eye),
         )
         return Measures(*(round(float(value), 1) for value in values))
 
@@ -65,7 +67,7 @@ class Examination:
             Reason.GLARE: washed > 0.06 * self._ring.sum(),
             Reason.IRIS_HIDDEN: measures.usable_iris_area < 50 and not cut_off,
             Reason.TOO_DARK: level < 25,
-            Reason.BLURRED: measures.sharpness < 35 and measures.iris_radius >= 45,
+            Reason.BLURRED: measures.sharpness < 33 and measures.iris_radius >= 45,
             Reason.LOOKING_AWAY: axes[0] < 0.8 * axes[1],
         }
         return tuple(reason for reason, holds in found.items() if holds)
@@ -78,13 +80,15 @@ class Examination:
         iris, (height, width) = self._eye.boundaries.iris, self._eye.frame.pixels.shape
         return np.array([reach / iris.radius - 1 for reach in (iris.x, width - iris.x, iris.y, height - iris.y)])
 
-    def _sharpness(self) -> float:
-        """The Laplacian of a Gaussian, over the iris and the edge of its pupil. A glint would outweigh them."""
-        light = np.log(self._light.astype(np.float32) + 16)
-        detail = cv2.Laplacian(cv2.GaussianBlur(light, (0, 0), 1.4), cv2.CV_32F)
-        where = self._visible | (np.abs(self._from_pupil - 1) < 0.1)
-        power = np.minimum(detail[where] ** 2, 0.002).mean() if where.any() else 0
-        return float(100 * power / (power + _HALF_SHARP))
+
+def sharpness(eye: LocatedEye) -> float:
+    """The power of a Laplacian of a Gaussian, over the iris and the edge of its pupil. No glint may outweigh them."""
+    masks = eye.masks
+    light = cv2.LUT(cut(eye.frame.pixels, masks.window, len(masks.visible)), _LOG_LIGHT)
+    detail = cv2.Laplacian(cv2.GaussianBlur(light, (3, 3), 0.6), cv2.CV_32F)
+    where = ((masks.visible > 127) | (masks.pupil > 20) & (masks.pupil < 235)).view(np.uint8)
+    power = cv2.mean(np.minimum(detail * detail, _GLINT_POWER), where)[0]
+    return 100 * power / (power + _HALF_SHARP)
 
 
 def _circularity(disc: Bytes, pupil: Ellipse) -> float:

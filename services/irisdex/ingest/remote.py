@@ -34,15 +34,15 @@ class IngestService(IngestServiceServicer):
         return wire.ExtractResponse(captures=map(_pack, captures))
 
     def Watch(
-        self, request_iterator: Iterator[wire.ExtractRequest], context: grpc.ServicerContext
+        self, request_iterator: Iterator[wire.WatchRequest], context: grpc.ServicerContext
     ) -> Iterator[wire.WatchResponse]:
         if not self._streams.acquire(blocking=False):
             raise Unavailable("this replica has too many streams in hand")
         try:
             screening, chosen = None, 0
             for number, request in enumerate(request_iterator):
-                frame, purpose = _unpack_request(request)
-                ingest = self._stage_for(unpack_recipe(request.recipe))
+                frame, purpose = _unpack_request(request.frame)
+                ingest = self._stage_for(unpack_recipe(request.frame.recipe))
                 screening = screening or Screening(ingest, enrolment=purpose is Purpose.ENROLMENT)
                 quality = screening.offer(frame)
                 chosen = number if screening.best is frame else chosen

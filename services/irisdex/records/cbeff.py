@@ -11,7 +11,7 @@ from irisdex.records import iso19794, tagged
 from irisdex.records.fields import Malformed, Representation
 
 _START = re.compile(rb"(\xef\xbb\xbf)?\s{0,200}<|\xff\xfe<\0|\xfe\xff\0<")
-_MOST_ELEMENTS = 50_000
+_MOST_ELEMENTS = _MOST_ATTRIBUTES = 50_000
 
 
 def recognises(data: bytes) -> bool:
@@ -32,6 +32,8 @@ def read(data: memoryview) -> Iterator[Representation]:
 
 def _blocks(data: memoryview) -> list[tuple[str, str]]:
     """Each BDB, after the subtype that precedes it."""
+    if bytes(data).count(b"=") > _MOST_ATTRIBUTES:  # The parser would gather them all before any handler ran.
+        raise Malformed(f"is past the limit of {_MOST_ATTRIBUTES:,} attributes")
     blocks: list[tuple[str, str]] = []
     text: list[str] = []
     subtype, elements = "", 0

@@ -76,7 +76,7 @@ class Subjects:
         return {row.id: self._vault.name(row.sealed_name, row.name_hash) for row in rows if not _past(row.expires_at)}
 
     def sample_counts(self, keys: Collection[int]) -> dict[int, int]:
-        return dict(self._connection.execute(_COUNTS, {"keys": list(keys)}).tuples().all())
+        return dict(self._connection.execute(_COUNTS, {"keys": list(keys)}).all())
 
     def info(self, name: str) -> SubjectInfo:
         (info,) = self._infos([self._existing_row(name)]).values()

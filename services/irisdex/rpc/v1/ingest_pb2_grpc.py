@@ -42,7 +42,7 @@ class IngestServiceStub:
                 _registered_method=True)
         self.Watch = channel.stream_stream(
                 '/irisdex.rpc.v1.IngestService/Watch',
-                request_serializer=irisdex_dot_rpc_dot_v1_dot_ingest__pb2.ExtractRequest.SerializeToString,
+                request_serializer=irisdex_dot_rpc_dot_v1_dot_ingest__pb2.WatchRequest.SerializeToString,
                 response_deserializer=irisdex_dot_rpc_dot_v1_dot_ingest__pb2.WatchResponse.FromString,
                 _registered_method=True)
 
@@ -75,7 +75,7 @@ def add_IngestServiceServicer_to_server(servicer, server):
             ),
             'Watch': grpc.stream_stream_rpc_method_handler(
                     servicer.Watch,
-                    request_deserializer=irisdex_dot_rpc_dot_v1_dot_ingest__pb2.ExtractRequest.FromString,
+                    request_deserializer=irisdex_dot_rpc_dot_v1_dot_ingest__pb2.WatchRequest.FromString,
                     response_serializer=irisdex_dot_rpc_dot_v1_dot_ingest__pb2.WatchResponse.SerializeToString,
             ),
     }
@@ -132,7 +132,7 @@ class IngestService:
             request_iterator,
             target,
             '/irisdex.rpc.v1.IngestService/Watch',
-            irisdex_dot_rpc_dot_v1_dot_ingest__pb2.ExtractRequest.SerializeToString,
+            irisdex_dot_rpc_dot_v1_dot_ingest__pb2.WatchRequest.SerializeToString,
             irisdex_dot_rpc_dot_v1_dot_ingest__pb2.WatchResponse.FromString,
             options,
             channel_credentials,

@@ -34,7 +34,7 @@ class IngestServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> IngestServiceAsyncStub: ...
     Extract: _grpc.UnaryUnaryMultiCallable[_ingest_pb2.ExtractRequest, _ingest_pb2.ExtractResponse]
-    Watch: _grpc.StreamStreamMultiCallable[_ingest_pb2.ExtractRequest, _ingest_pb2.WatchResponse]
+    Watch: _grpc.StreamStreamMultiCallable[_ingest_pb2.WatchRequest, _ingest_pb2.WatchResponse]
     """Screens a camera's frames, with one answer for each, and ends once one is good enough. The call needs a deadline
     of at most 60 seconds.
     """
@@ -45,7 +45,7 @@ class IngestServiceAsyncStub(IngestServiceStub):
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     Extract: _aio.UnaryUnaryMultiCallable[_ingest_pb2.ExtractRequest, _ingest_pb2.ExtractResponse]  # type: ignore[assignment]
-    Watch: _aio.StreamStreamMultiCallable[_ingest_pb2.ExtractRequest, _ingest_pb2.WatchResponse]  # type: ignore[assignment]
+    Watch: _aio.StreamStreamMultiCallable[_ingest_pb2.WatchRequest, _ingest_pb2.WatchResponse]  # type: ignore[assignment]
     """Screens a camera's frames, with one answer for each, and ends once one is good enough. The call needs a deadline
     of at most 60 seconds.
     """
@@ -63,7 +63,7 @@ class IngestServiceServicer(metaclass=_abc_1.ABCMeta):
     @_abc_1.abstractmethod
     def Watch(
         self,
-        request_iterator: _MaybeAsyncIterator[_ingest_pb2.ExtractRequest],
+        request_iterator: _MaybeAsyncIterator[_ingest_pb2.WatchRequest],
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_ingest_pb2.WatchResponse], _abc.AsyncIterator[_ingest_pb2.WatchResponse]]:
         """Screens a camera's frames, with one answer for each, and ends once one is good enough. The call needs a deadline
