@@ -57,6 +57,12 @@ def test_a_cohort_keeps_the_promise_on_a_camera_that_breaks_the_margin():
     assert admitted["gallery of all", 1e-2] <= 0.02
 
 
+def test_a_recipe_calibrated_on_fewer_eyes_than_a_cohort_is_safe_in_a_large_gallery():
+    few = [replace(image, subject=str(number // 8)) for number, image in enumerate(strangers(160, smear=12))]
+    for promise in promises(Population(strangers(300, 1, smear=12)), calibrate({"camera": few})):
+        assert promise.admitted <= 2 * max(promise.rate, 10 / promise.strangers)
+
+
 def test_a_mate_in_the_cohort_does_not_count_against_a_probe():
     codes = stack([each.template for each in strangers(41, smear=12)])
     with_mate, without = (Cohort(part).probe_spreads(pack_probes(codes[:1]))[0] for part in (codes, codes[1:]))

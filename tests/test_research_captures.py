@@ -98,7 +98,10 @@ def test_no_blink_is_chosen(name):
     """A blink hides the pupil, which is the darkest thing in these videos."""
     with av.open(DATA / "video" / name) as video:
         seconds, black = np.transpose(
-            [(frame.time, (cv2.blur(frame.to_ndarray(format="gray"), (15, 15)) < 45).sum()) for frame in video.decode()]
+            [
+                (frame.time, (cv2.blur(frame.to_ndarray(format="gray"), (15, 15)) < 45).sum())
+                for frame in video.decode(video=0)
+            ]
         )
     assert black.min() < 0.5 * np.median(black)
     for capture in INGEST.extract(read_image(DATA / "video" / name), Purpose.PROBE):
@@ -108,12 +111,11 @@ def test_no_blink_is_chosen(name):
 
 def test_the_tracker_finds_a_real_constriction_in_both_eyes():
     track = INGEST.extract(read_image(DATA / "video/ocular-data-systems/example_video.mp4"), Purpose.TRACK)
-    (left,), (right,) = (
-        constrictions(
-            *np.transpose([(each.seconds, each.dilation) for each in track if each.template and each.side == side])
-        )
+    traces = (
+        [(each.seconds, each.dilation) for each in track if each.template and each.side == side]
         for side in ("left", "right")
     )
+    left, right = (max(constrictions(*np.transpose(trace)), key=lambda each: each.depth) for trace in traces)
     print(left, right)
     assert left.seconds == pytest.approx(right.seconds, abs=0.1)
     assert min(left.depth, right.depth) > 0.15

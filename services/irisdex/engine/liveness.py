@@ -9,7 +9,6 @@ from irisdex.core.calibration import Calibration
 from irisdex.core.capture import Capture, ImageFile, Purpose, reasons_against
 from irisdex.core.challenge import Challenge
 from irisdex.core.errors import InvalidArgument
-from irisdex.core.quality import ENROLMENT_QUALITY
 from irisdex.core.reasons import Reason
 from irisdex.core.sides import Side
 from irisdex.core.stages import Ingest
@@ -55,7 +54,7 @@ def _living_eye(track: Sequence[Capture], challenge: Challenge, calibration: Cal
     best = max(frames, key=lambda capture: capture.quality)
     templates = [capture.template for capture in (best, *frames) if capture.template]
     scores = similarity(templates[1:], templates[:1])[:, 0]
-    clear = np.array([capture.quality >= ENROLMENT_QUALITY for capture in frames])
+    clear = np.array([capture.quality > best.quality / 2 for capture in frames])  # A half-shut eye matches nothing.
     if (clear & (scores < calibration.threshold(_OTHER_EYE_FMR))).sum() > _MOST_STRAYS:
         return None
     same = np.array([(each.seconds, each.dilation) for each in frames])[scores > calibration.threshold(_SAME_EYE_FMR)]

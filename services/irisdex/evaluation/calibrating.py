@@ -17,7 +17,7 @@ EXPONENTS = np.arange(1, 24 * STEPS + 1) / STEPS
 _COUNTED = 10
 _COUNTED_PEOPLE = 5
 """A rate is measured if so many false matches stand behind it, from so many different pairs of people."""
-_COHORT_MARGIN = 1.02
+_COHORT_MARGIN = 1.04
 
 
 def counted(strangers: Trials) -> Doubles:
@@ -54,9 +54,6 @@ def fitted(cameras: Mapping[Population, Trials], curve: Doubles, margin: float, 
     )
     # The least cohort gives the noisiest spreads, so what holds with it holds with any.
     spreads = {camera: camera.spreads(LEAST_COHORT_EYES) for camera in cameras}
-    if not (spreads := {camera: own for camera, own in spreads.items() if np.isfinite(own).any()}):
-        growth = width(thresholds, np.interp(EXPONENTS, rest.exponents, rest.thresholds))
-        return replace(calibration, spread=rest.spread * growth)
     usual = float(np.nanmedian(max(spreads.values(), key=len)))
     calibration = replace(calibration, spread=usual, least_spread=round(usual, 2))
     widest = max(

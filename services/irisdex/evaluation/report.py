@@ -19,7 +19,7 @@ _FPIRS = (1e-1, 1e-2, 1e-3)
 
 @dataclass(frozen=True, slots=True)
 class Point:
-    """One rate of strangers let in. A rate too low for one false match to fit in the trials has no point."""
+    """One rate of strangers let in. A rate at which half a false match is not expected has no point."""
 
     rate: float
     missed: float
@@ -87,7 +87,7 @@ def _identification(population: Population, recipe: Recipe, *, both_eyes: bool) 
 
 
 def _points(mates: Trials, strangers: Trials, rates: Sequence[float]) -> tuple[Estimate, list[Point]]:
-    rates = [rate for rate in rates if rate * strangers.count >= 1]
+    rates = [rate for rate in rates if rate * strangers.count >= 0.5]
     figures = [partial(Curve.missed_at, rate=rate) for rate in rates]
     eer, *missed = Errors(mates, strangers).estimates([Curve.equal_error_rate, *figures])
     return eer, [Point(rate, at.value, at.interval) for rate, at in zip(rates, missed, strict=True)]

@@ -7,6 +7,7 @@ each of its genuine trials an error and takes no part in impostor trials, so ref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Self
 
 import numpy as np
@@ -139,9 +140,10 @@ class Population:
         return spreads
 
     def spreads(self, eyes: int) -> Floats:
-        """Of every image, against a cohort of so many eyes."""
-        firsts = [usable[0] for images in self.images_by_eye() if len(usable := images[self.usable[images]])]
-        cohort = self.cohort(np.random.default_rng(0).permutation(firsts)[:eyes])
+        """Of every image, against a cohort of so many eyes. Where there are fewer, further images of each fill it."""
+        by_eye = [images[self.usable[images]].tolist() for images in self.images_by_eye()]
+        turns = zip_longest(*(by_eye[eye] for eye in np.random.default_rng(0).permutation(len(by_eye))))
+        cohort = self.cohort(np.array([image for turn in turns for image in turn if image is not None][:eyes]))
         return self.probe_spreads(cohort, np.arange(len(self.eye)))
 
     def normalised(self, calibration: Calibration, spreads: Floats) -> Self:
