@@ -46,4 +46,5 @@ def test_every_code_is_explained():
 
 
 def test_the_figures_are_those_of_the_shipped_recipe():
-    assert find_recipe("default").id in (ROOT / "docs/accuracy.md").read_text()
+    recipe, page = find_recipe("default"), (ROOT / "docs/accuracy.md").read_text()
+    assert f"`{recipe.id}`, whose threshold for FMR 1e-6 is {recipe.calibration.threshold(1e-6):.2f}." in page

@@ -44,7 +44,9 @@ def time_captures(eye: Bytes | None = None) -> list[CaptureTime]:
     times = []
     for name, plane in (("close-up", close), ("far away", far)):
         file = io.BytesIO()
-        noisy = plane[..., None] * np.float32([1, 0.8, 0.7]) + 2 * rng.standard_normal((*plane.shape, 1), np.float32)
+        noisy = plane[..., None] * np.array([1, 0.8, 0.7], np.float32) + 2 * rng.standard_normal(
+            (*plane.shape, 1), np.float32
+        )
         Image.fromarray(cv2.convertScaleAbs(noisy)).save(file, "JPEG", quality=92)
         times.append(_timed(f"12-megapixel JPEG, {name}", file.getvalue(), _decode_photo, extract))
     frames = list(film(0, Shot.typical(0), np.arange(_FRAMES) / 30, np.full(_FRAMES, 0.4)))

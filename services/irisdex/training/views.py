@@ -46,7 +46,7 @@ def plain_view(scene: Scene, rng: np.random.Generator) -> Bytes:
         radius, offset = _wide(rng)
         scene = scene.compact(radius)
     iris = scene.boundaries.iris
-    affine = cv2.getRotationMatrix2D((iris.x, iris.y), rng.normal(0, 3), radius / iris.radius)
+    affine = cast(Doubles, cv2.getRotationMatrix2D((iris.x, iris.y), rng.normal(0, 3), radius / iris.radius))
     affine[:, 2] += (VIEW - 1) / 2 + offset - (iris.x, iris.y)
     pixels = cv2.warpAffine(scene.pixels, affine, (VIEW, VIEW), None, cv2.INTER_LINEAR, cv2.BORDER_REPLICATE)
     return _planes(cv2.convertScaleAbs(pixels, alpha=rng.uniform(0.85, 1.1)), _maps(scene, affine))
