@@ -10,11 +10,12 @@ from eyes import jpeg, pixels, template
 from irisdex.bench.liveness import pass_rates, rendered_answer
 from irisdex.core import challenge as challenges
 from irisdex.core.challenge import Challenge
-from irisdex.core.errors import InvalidChallenge
+from irisdex.core.errors import InvalidChallenge, TooManyFailures
 from irisdex.core.records import PolicyChange
 from irisdex.liveness.reflex import constrictions, in_step
 from irisdex.rendering import Shot
 from irisdex.rendering.video import encode, film, pupil_sizes
+from servers import over_rest
 
 SECONDS = np.arange(0, 15, 1 / 30)
 
@@ -98,3 +99,13 @@ def test_a_photograph_gains_nothing_from_somebody_else_s_living_eye(tmp_path, tr
     assert (result.decision, result.liveness) == (
         ("retake", "failed") if trick == "spliced in" else ("no_match", "passed")
     )
+
+
+@over_rest
+def test_failed_challenges_lock_a_subject(gallery, backend):
+    gallery.enroll("ada", jpeg(0))
+    backend.set_policy(gallery.name, PolicyChange(max_failures=2))
+    for _ in range(2):
+        assert gallery.verify("ada", jpeg(0), challenge=gallery.challenge()).liveness == "failed"
+    with pytest.raises(TooManyFailures):
+        gallery.verify("ada", jpeg(0), challenge=gallery.challenge())

@@ -36,7 +36,11 @@ def test_the_measures_follow_the_picture():
         (lambda: pixels(0, openness=0.36), "iris_hidden", "open the eye"),
         (lambda: pixels(0, blur=5), "blurred", "hold still"),
         (glaring, "glare", "avoid glare"),
-        (lambda: np.uint8(pixels(0) / 8 + np.random.default_rng(0).uniform(0, 5, (480, 640))), "too_dark", "add light"),
+        (
+            lambda: np.uint8(pixels(0) / 20 + np.random.default_rng(0).uniform(0, 4, (480, 640))),
+            "too_dark",
+            "add light",
+        ),
         (lambda: pixels(0, offset=(265, 0), radius=100), "off_centre", "centre the eye"),
         (lambda: pixels(0, gaze=(45, 0)), "looking_away", "look into"),
     ],

@@ -74,7 +74,7 @@ class Access:
 
         Counting after the comparison, in one statement, keeps parallel guesses from slipping past the limit.
         """
-        if result.score is None:  # Nothing was compared.
+        if result.score is None and result.liveness != "failed":  # Nothing was tried.
             return
         with self._store.subjects(self._store.gallery(gallery)) as subjects:
             if not subjects.count_verification(subject, passed=bool(result), lock=LOCKOUT):

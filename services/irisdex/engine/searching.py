@@ -65,21 +65,25 @@ class _Question:
     def _round(self, probes: Sequence[Presented], share: float) -> list[Result]:
         gallery, calibration = self.gallery, self.gallery.calibration
         eye_pairs = [different_eyes(probe.templates, calibration) for probe in probes]
+        # Two eyes can be joined only for a subject who is on both their lists.
+        limits = [CANDIDATES * (2 if pairs else 1) for pairs in eye_pairs]
         templates = [template for probe in probes for template in probe.templates]
         found, names, samples = Found([], gallery.samples if self.subject is None else 1), {}, {}
         if templates:
-            # Two eyes can be joined only for a subject who is on both their lists.
-            limit = CANDIDATES * (2 if any(eye_pairs) else 1)
             exact = self.exact or needs_no_shortlist(gallery)
-            found = self.matcher.search(Search(gallery.key, gallery.stamp, templates, limit, self.subject, exact=exact))
+            found = self.matcher.search(
+                Search(gallery.key, gallery.stamp, templates, max(limits), self.subject, exact=exact)
+            )
             if self.subject is not None and not found.compared:
                 raise SubjectNotFound("the subject has just been erased")
             with self.store.subjects(gallery) as subjects:
                 names = subjects.names({hit.subject for hits in found.hits for hit in hits})
                 samples = subjects.sample_counts(names) if any(eye_pairs) else {}
         rows, results = iter(found.hits), []
-        for probe, pairs in zip(probes, eye_pairs, strict=True):
-            scores = [{hit.subject: hit.score for hit in next(rows) if hit.subject in names} for _ in probe.templates]
+        for probe, pairs, limit in zip(probes, eye_pairs, limits, strict=True):
+            scores = [
+                {hit.subject: hit.score for hit in next(rows)[:limit] if hit.subject in names} for _ in probe.templates
+            ]
             bar = Bar.at(
                 calibration,
                 "fpir" if self.subject is None else "fmr",

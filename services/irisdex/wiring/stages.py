@@ -4,14 +4,17 @@ import os
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from irisdex.core.errors import Unavailable
 from irisdex.core.recipe import METHOD, Recipe, RecipeKey
 from irisdex.core.stages import Encoder, Localizer, Segmenter
 from irisdex.inference.onnx_runtime import OnnxSession
 from irisdex.inference.session import Session
-from irisdex.ingest.pipeline import Pipeline
 from irisdex.recipes import SHIPPED, find_recipe
+
+if TYPE_CHECKING:
+    from irisdex.ingest.pipeline import Pipeline
 
 Sessions = Callable[[str, str], Session]
 """By a model's role and its recipe's id."""
@@ -47,12 +50,14 @@ def in_process(*recipes: Recipe) -> Sessions:
     return session
 
 
-def local_ingest(recipe: Recipe) -> Pipeline:
+def local_ingest(recipe: Recipe) -> "Pipeline":
+    from irisdex.ingest.pipeline import Pipeline
+
     sessions = in_process(recipe)
     return Pipeline(segmenter(recipe.key, sessions), localizer(recipe.key), encoder(recipe.key, sessions))
 
 
-def named_ingest(name: str | os.PathLike[str]) -> tuple[Recipe, Pipeline]:
+def named_ingest(name: str | os.PathLike[str]) -> "tuple[Recipe, Pipeline]":
     """Loaded once for each process, and again when a recipe's folder has been rewritten."""
     if name in SHIPPED:
         return _loaded(str(name), 0)
@@ -61,7 +66,7 @@ def named_ingest(name: str | os.PathLike[str]) -> tuple[Recipe, Pipeline]:
 
 
 @cache
-def _loaded(name: str, _changed_at: int) -> tuple[Recipe, Pipeline]:
+def _loaded(name: str, _changed_at: int) -> "tuple[Recipe, Pipeline]":
     recipe = find_recipe(name)
     return recipe, local_ingest(recipe)
 
