@@ -5,7 +5,8 @@ from typing import cast
 import cv2
 import numpy as np
 
-from irisdex.core.arrays import Bytes, Flags, Floats
+from irisdex.core.arrays import Bytes, Doubles, Flags, Floats
+from irisdex.core.capture import Masks
 from irisdex.core.geometry import Ellipse, Window
 
 _SURE = 128
@@ -44,6 +45,14 @@ def blobs(likelihood: Bytes, most: int = 1) -> list[Ellipse]:
         shape *= mass / 255 / np.pi / np.sqrt(shape[0, 0] * shape[1, 1] - shape[0, 1] ** 2)
         found.append(Ellipse.from_spread(moments["m10"] / mass, moments["m01"] / mass, shape))
     return found
+
+
+def visible_iris(masks: Masks, shape: tuple[int, ...], from_frame: Doubles | None = None) -> Bytes:
+    """The map of the visible iris, laid over the frame or over the picture that `from_frame` makes of it."""
+    affine = masks.window.to_frame(len(masks.visible))
+    if from_frame is not None:
+        affine = from_frame @ np.vstack([affine, (0, 0, 1)])
+    return cast(Bytes, cv2.warpAffine(masks.visible, affine, shape[::-1]))
 
 
 def outward(ellipse: Ellipse, shape: tuple[int, ...]) -> Floats:

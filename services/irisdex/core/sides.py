@@ -17,5 +17,9 @@ class Side(StrEnum):
         except ValueError:
             raise InvalidArgument(f"an eye is left, right or unknown, not {text!r}") from None
 
+    def otherwise(self, other: "Side") -> "Side":
+        """This side, if it is known."""
+        return other if self is Side.UNKNOWN else self
+
     def contradicts(self, other: "Side") -> bool:
         return {self, other} == {Side.LEFT, Side.RIGHT}

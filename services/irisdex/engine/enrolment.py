@@ -68,7 +68,7 @@ def _side(file: ImageFile, capture: Capture) -> Side:
         raise ConflictingEye(
             f"{file.name}: given as the {file.side} eye, but the record says that it is the {capture.side}"
         )
-    return file.side if capture.side is Side.UNKNOWN else capture.side
+    return capture.side.otherwise(file.side)
 
 
 def _batches(items: Iterable[_Ready | Outcome]) -> Iterator[list[_Ready | Outcome]]:

@@ -27,7 +27,7 @@ class Presented:
     @classmethod
     def of(cls, file: ImageFile, captures: Sequence[Capture], liveness: Liveness = "not_checked") -> Self:
         templates = [capture.template for capture in captures if capture.template]
-        sides = [file.side if each.side is Side.UNKNOWN else each.side for each in captures if each.template]
+        sides = [each.side.otherwise(file.side) for each in captures if each.template]
         return cls(templates, sides, reasons_against(captures), liveness)
 
     def mirrored(self) -> Self:

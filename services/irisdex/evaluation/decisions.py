@@ -78,8 +78,9 @@ def promises(population: Population, calibration: Calibration) -> list[Promise]:
         ]
         own = population.person[probes, None] == population.person[enrolled]
         mate = (population.eye[probes, None] == population.eye[enrolled]) & (probes[:, None] != enrolled)
+        normalised = raw * np.stack(scales)
         for (setting, rate), count in counts.items():
-            scores = raw * np.stack(scales) if setting == "gallery of all" else raw
+            scores = normalised if setting == "gallery of all" else raw
             count += _Gallery(scores, own, mate, population.usable[probes]).count(sizes[setting], calibration, rate)
     return [
         Promise(setting, rate, strangers, admitted / strangers, mates, missed / max(mates, 1))

@@ -10,6 +10,7 @@ import numpy as np
 from irisdex.core.arrays import Bytes
 from irisdex.core.errors import InvalidImage, UnusableCapture
 from irisdex.core.stages import Segmenter
+from irisdex.imaging import visible_iris
 from irisdex.ingest.decoding import decode
 from irisdex.ingest.sources import read_image
 from irisdex.manifest import Entry
@@ -45,7 +46,7 @@ def overlaps(segmenter: Segmenter, entries: Iterable[Entry]) -> Iterator[float]:
         except (InvalidImage, UnusableCapture):
             return 0.0
         shape = frame.pixels.shape
-        found = cv2.warpAffine(masks.visible, masks.window.to_frame(len(masks.visible)), shape[::-1]) > 127
+        found = visible_iris(masks, shape) > 127
         marked = iris_of(mask, shape) > 127
         return float((found & marked).sum() / max((found | marked).sum(), 1))
 

@@ -11,6 +11,7 @@ from irisdex.core.arrays import Bytes
 from irisdex.core.capture import LocatedEye
 from irisdex.core.sides import Side
 from irisdex.eyelids import Lid, painted
+from irisdex.imaging import visible_iris
 from irisdex.records import iso19794
 
 _MARGINS = (1.6, 1.2)
@@ -21,7 +22,7 @@ _CLEARANCE = 0.03
 
 def exported(eye: LocatedEye, side: Side, quality: int, kind: int, ratio: float | None) -> iso19794.Written:
     """With a compression `ratio` it is a lossy JPEG 2000, and without one a PNG."""
-    pixels, iris, masks = eye.frame.pixels, eye.boundaries.iris, eye.masks
+    pixels, iris = eye.frame.pixels, eye.boundaries.iris
     if kind != iso19794.UNCROPPED:
         # A VGA image keeps its scale unless the iris would then lose its margins.
         zoom = min(1, _VGA[1] / (2 * _MARGINS[1] * iris.radius)) if kind == iso19794.VGA else 1
@@ -31,8 +32,7 @@ def exported(eye: LocatedEye, side: Side, quality: int, kind: int, ratio: float 
         smooth = cv2.GaussianBlur(pixels, (0, 0), 0.4 / zoom) if zoom < 0.7 else pixels
         pixels, iris = cast(Bytes, cv2.warpAffine(smooth, affine, (width, height))), iris.transformed(affine)
         if kind == iso19794.MASKED:
-            to_crop = affine @ np.vstack([masks.window.to_frame(len(masks.visible)), (0, 0, 1)])
-            lids = Lid.both(cast(Bytes, cv2.warpAffine(masks.visible, to_crop, (width, height))), iris)
+            lids = Lid.both(visible_iris(eye.masks, pixels.shape, affine), iris)
             pixels = painted(pixels, iris, [lid for lid in lids if lid.seen], _CLEARANCE)[0]
     file = io.BytesIO()
     if ratio:
@@ -41,4 +41,4 @@ def exported(eye: LocatedEye, side: Side, quality: int, kind: int, ratio: float 
         Image.fromarray(pixels).save(file, "PNG")
     encoding = iso19794.JPEG_2000 if ratio else iso19794.PNG
     height, width = pixels.shape
-    return iso19794.Written(side, kind, encoding, bool(ratio), width, height, iris, quality, file.getvalue())
+    return iso19794.Written(side, kind, encoding, width, height, iris, quality, file.getvalue())

@@ -8,7 +8,7 @@ from irisdex.core.capture import LocatedEye
 from irisdex.core.geometry import Ellipse, Window
 from irisdex.core.quality import Measures
 from irisdex.core.reasons import Reason
-from irisdex.imaging import cut, outward
+from irisdex.imaging import cut, outward, visible_iris
 
 _RADIUS = 100
 """The iris is measured at this size, so that figures compare between cameras."""
@@ -25,11 +25,9 @@ class Examination:
         self._eye, iris = eye, eye.boundaries.iris
         window = Window.around(iris.x, iris.y, iris.radius * _SIZE / _RADIUS)
         self._light, near = cut(eye.frame.pixels, window, _SIZE), eye.boundaries.transformed(window.from_frame(_SIZE))
-        masks = eye.masks
-        to_view = window.from_frame(_SIZE) @ np.vstack([masks.window.to_frame(len(masks.visible)), (0, 0, 1)])
         self._from_pupil, self._from_centre = (outward(each, self._light.shape) for each in (near.pupil, near.iris))
         self._ring = (self._from_pupil > 1) & (self._from_centre < 1)
-        self._visible = self._ring & (cv2.warpAffine(masks.visible, to_view, (_SIZE, _SIZE)) > 127)
+        self._visible = self._ring & (visible_iris(eye.masks, self._light.shape, window.from_frame(_SIZE)) > 127)
 
     def measures(self) -> Measures:
         eye, (pupil, iris) = self._eye, (self._eye.boundaries.pupil, self._eye.boundaries.iris)

@@ -7,7 +7,6 @@ from irisdex.core.errors import InvalidArgument, UnusableCapture
 from irisdex.core.limits import MAX_RECORD_IMAGES
 from irisdex.core.quality import Quality
 from irisdex.core.reasons import Reason
-from irisdex.core.sides import Side
 from irisdex.ingest.sources import ImageSource, read_image, read_sided
 from irisdex.library.stateless import RecipeName
 from irisdex.recipes import DEFAULT_RECIPE
@@ -74,7 +73,7 @@ def iso_record(
         if not seen[0][0].template:
             raise UnusableCapture(*reasons_against(capture for capture, _ in seen))
         return [
-            exported(eye, file.side if capture.side is Side.UNKNOWN else capture.side, capture.quality, kind, ratio)
+            exported(eye, capture.side.otherwise(file.side), capture.quality, kind, ratio)
             for capture, eye in seen
             if eye and capture.template and capture.seconds == seen[0][0].seconds
         ]

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from irisdex.core.calibration import Calibration
-from irisdex.core.errors import InvalidArgument, InvalidRecipe
+from irisdex.core.errors import InvalidRecipe
 from irisdex.core.recipe import Recipe
 from irisdex.files import replace_file
 
@@ -32,7 +32,7 @@ def find_recipe(name: str | os.PathLike[str]) -> Recipe:
         )
         if recipe.id != fields["id"]:
             raise ValueError("its models are not those that it was calibrated with")
-    except (OSError, ValueError, KeyError, TypeError, InvalidArgument) as error:
+    except (OSError, ValueError, KeyError, TypeError) as error:
         raise InvalidRecipe(f"{name}: the recipe is damaged ({error})") from error
     return recipe
 

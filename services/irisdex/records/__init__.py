@@ -1,10 +1,12 @@
 """Iris images inside the records of identity systems and passports."""
 
+from itertools import islice
+
 from irisdex.core.capture import ImageFile
 from irisdex.core.errors import ImageTooLarge, InvalidImage
 from irisdex.core.limits import MAX_RECORD_IMAGES
 from irisdex.records import ansi_nist, cbeff, iso19794, tagged
-from irisdex.records.fields import Malformed, Representation, TooMany
+from irisdex.records.fields import Malformed, Representation
 
 __all__ = ["Representation", "representations"]
 
@@ -21,13 +23,11 @@ def representations(file: ImageFile) -> list[Representation] | None:
     for kind, recognises, read in _KINDS:
         if recognises(file.data):
             try:
-                found = Representation.few(read(memoryview(file.data)))
-            except TooMany:
-                raise ImageTooLarge(
-                    f"{file.name}: the {kind} is past the limit of {MAX_RECORD_IMAGES} images"
-                ) from None
+                found = list(islice(read(memoryview(file.data)), MAX_RECORD_IMAGES + 1))
             except Malformed as fault:
                 raise InvalidImage(f"{file.name}: the {kind} {fault}") from None
+            if len(found) > MAX_RECORD_IMAGES:
+                raise ImageTooLarge(f"{file.name}: the {kind} is past the limit of {MAX_RECORD_IMAGES} images")
             if not found:
                 raise InvalidImage(f"{file.name}: the {kind} holds no iris image that can be read")
             return found

@@ -27,7 +27,7 @@ def read(data: memoryview) -> Iterator[Representation]:
         stated = {"left": Side.LEFT, "right": Side.RIGHT}.get(subtype.strip().lower(), Side.UNKNOWN)
         if iso19794.recognises(block) or tagged.recognises(block):
             for image in (iso19794.read if iso19794.recognises(block) else tagged.read)(memoryview(block)):
-                yield replace(image, side=stated) if image.side is Side.UNKNOWN else image
+                yield replace(image, side=image.side.otherwise(stated))
 
 
 def _blocks(data: memoryview) -> list[tuple[str, str]]:

@@ -1,12 +1,9 @@
 """What the formats share. No length in a record is believed until it has been checked against the bytes at hand."""
 
 import struct
-from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import islice
-from typing import Any, Self
+from typing import Any
 
-from irisdex.core.limits import MAX_RECORD_IMAGES
 from irisdex.core.sides import Side
 
 SIDES = {0: Side.UNKNOWN, 1: Side.RIGHT, 2: Side.LEFT}
@@ -18,10 +15,6 @@ class Malformed(Exception):
     """Its text ends a sentence that starts with the kind of record."""
 
 
-class TooMany(Exception):
-    pass
-
-
 @dataclass(frozen=True, slots=True)
 class Representation:
     """One image of one eye."""
@@ -31,12 +24,6 @@ class Representation:
     """An image file."""
     left_to_right: bool = True
     top_to_bottom: bool = True
-
-    @classmethod
-    def few(cls, many: Iterable[Self]) -> list[Self]:
-        if len(found := list(islice(many, MAX_RECORD_IMAGES + 1))) > MAX_RECORD_IMAGES:
-            raise TooMany
-        return found
 
 
 class Reader:

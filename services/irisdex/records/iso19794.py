@@ -74,12 +74,11 @@ def _oriented(eye: int, data: bytes, properties: int) -> Representation:
 
 @dataclass(frozen=True, slots=True)
 class Written:
-    """An 8-bit grey image for a record."""
+    """An 8-bit grey image for a record: a lossy JPEG 2000, or a PNG."""
 
     side: Side
     kind: int
     encoding: int
-    lossy: bool
     width: int
     height: int
     iris: Ellipse
@@ -94,7 +93,7 @@ def write(images: Sequence[Written]) -> bytes:
         place = [
             max(round(value), 0) for value in (image.iris.x, image.iris.y, 2 * image.iris.radius) for _ in range(2)
         ]
-        properties = _UPRIGHT | (2 if image.lossy else 1) << 6
+        properties = _UPRIGHT | (2 if image.encoding == JPEG_2000 else 1) << 6
         picture = (image.kind, image.encoding, properties, image.width, image.height, 8)
         rest = _QUALITY.pack(image.quality, 0, 0)
         rest += _IMAGE.pack(number, codes[image.side], *picture, 0, _UNKNOWN, _UNKNOWN, *place, len(image.data))

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from irisdex.core.sides import Side
 from irisdex.records import iso19794
 from irisdex.records.fields import FLIPPED, Malformed, Reader, Representation, side
 
@@ -30,7 +29,7 @@ def read(data: memoryview) -> Iterator[Representation]:
         found = [iso19794.read(block) for block in _within(template, _PLAIN_BLOCK) if iso19794.recognises(block)]
         found += map(_record_39794, _within(template, _NESTED_BLOCK, _HEADER, _RECORD_39794))
         for image in (image for record in found for image in record):
-            yield replace(image, side=stated[0]) if stated and image.side is Side.UNKNOWN else image
+            yield replace(image, side=image.side.otherwise(stated[0])) if stated else image
 
 
 def _record_39794(record: memoryview) -> Iterator[Representation]:

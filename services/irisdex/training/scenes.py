@@ -10,7 +10,7 @@ from irisdex.core.arrays import Bytes
 from irisdex.core.capture import Frame, LocatedEye, Masks
 from irisdex.core.geometry import Boundaries, Window
 from irisdex.eyelids import Lid, coordinates
-from irisdex.imaging import convex_hull, outward
+from irisdex.imaging import convex_hull, outward, visible_iris
 from irisdex.ingest.decoding import decode
 from irisdex.ingest.sources import read_image
 from irisdex.rendering import Shot, render_eye
@@ -39,9 +39,7 @@ class Scene:
 
     @classmethod
     def of(cls, eye: LocatedEye) -> Self:
-        pixels, masks = eye.frame.pixels, eye.masks
-        visible = cv2.warpAffine(masks.visible, masks.window.to_frame(len(masks.visible)), pixels.shape[::-1])
-        return cls(pixels, cast(Bytes, visible), eye.boundaries)
+        return cls(eye.frame.pixels, visible_iris(eye.masks, eye.frame.pixels.shape), eye.boundaries)
 
     @property
     def eye(self) -> LocatedEye:
