@@ -3,8 +3,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 UV := .tools/uv/bin/uv
 TORCH := torch==2.13.0
+FROM_RECIPES := rm -rf triton_models && $(BIN)/irisdex triton-models triton_models && $(BIN)/python tests/golden/update.py
 
-.PHONY: install lint test format stack proto wheel train clean
+.PHONY: install lint test format stack proto wheel train papers clean
 
 install: .venv/.installed
 
@@ -14,7 +15,7 @@ $(UV):
 
 # torch comes through pip, so that pip's settings can point at a CPU build in place of the default CUDA one.
 .venv/.installed: pyproject.toml uv.lock | $(UV)
-	$(UV) sync --quiet --locked --inexact --compile-bytecode --python $(PYTHON) --extra cluster --extra bench
+	$(UV) sync --quiet --locked --inexact --compile-bytecode --python $(PYTHON) --extra cluster --extra bench --extra keye
 	$(BIN)/python -m pip install --quiet $(TORCH)
 	touch $@
 
@@ -44,8 +45,14 @@ wheel: | $(UV)
 # Rebuilds the shipped recipe from the research data in IRISDEX_DATA. Run it again to resume.
 train: install
 	$(BIN)/python -m irisdex.training "$${IRISDEX_DATA:?}" services/irisdex/recipes/default --work runs/default --name default
-	rm -rf triton_models && $(BIN)/irisdex triton-models triton_models
-	$(BIN)/python tests/golden/update.py
+	$(FROM_RECIPES)
+
+# Reruns both papers' experiments on that data, and ships the recipes that they give. It resumes too.
+papers: install
+	for paper in yolo-lbp keye; do \
+		$(BIN)/irisdex reproduce $$paper && cp runs/$$paper/recipe/* services/irisdex/recipes/$$paper || exit; \
+	done
+	$(FROM_RECIPES)
 
 clean:
 	rm -rf .venv .tools dist

@@ -161,7 +161,10 @@ class Stack:
     def _triton(self) -> Process:
         server, models = triton(), self.folder / "models"
         subprocess.run(
-            [*_IRISDEX, "triton-models", models], env=os.environ | self.settings, check=True, stdout=subprocess.DEVNULL
+            [*_IRISDEX, "triton-models", models, "--recipe=keye"],
+            env=os.environ | self.settings,
+            check=True,
+            stdout=subprocess.DEVNULL,
         )
         options = {
             "model-repository": models,

@@ -9,6 +9,8 @@ from hypothesis import settings
 
 pytest_plugins = ["servers"]
 
+DOWNLOADS = os.environ.get("HF_HOME") or str(Path.home() / ".cache/huggingface")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
@@ -17,6 +19,7 @@ settings.load_profile("seeded")
 def own_home(tmp_path_factory, monkeypatch):
     """No test reads or writes the user's keys or stores."""
     home = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("HF_HOME", DOWNLOADS)
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(home / "config"))
     monkeypatch.setenv("XDG_DATA_HOME", str(home / "data"))

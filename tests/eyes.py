@@ -11,8 +11,11 @@ import numpy as np
 from PIL import Image
 
 import irisdex
+from irisdex.core.capture import Purpose, best_template
 from irisdex.core.template import CODE_SHAPE
+from irisdex.ingest.sources import read_image
 from irisdex.rendering import Shot, render_eye
+from irisdex.wiring.stages import named_ingest
 
 
 @cache
@@ -34,8 +37,8 @@ def jpeg(eye, shot=0, **changes):
 
 
 @cache
-def template(eye, shot=0):
-    return irisdex.extract(jpeg(eye, shot))
+def template(eye, shot=0, recipe="default"):
+    return irisdex.extract(jpeg(eye, shot), recipe=recipe)
 
 
 def blink():
@@ -81,15 +84,16 @@ FAULTS = {
     "blurred": lambda image: cv2.GaussianBlur(image, (0, 0), 5),
     "shaken": lambda image: cv2.blur(image, (21, 1)),
     "banded": lambda image: cv2.convertScaleAbs(image * (1 + 0.15 * np.sin(np.arange(image.shape[1]) / 2.5))),
+    "screened": lambda image: cv2.convertScaleAbs(image * (1 + 0.15 * np.sin(np.indices(image.shape) / 2.5).prod(0))),
     "blocky": lambda image: encoded(image, "JPEG", quality=8),
     "dark": lambda image: image // 10,
     "overexposed": lambda image: cv2.convertScaleAbs(image, alpha=240 / np.median(image)),
 }
 
 
-def usable_templates(images):
+def usable_templates(images, recipe="default"):
     templates = []
     for image in images:
         with suppress(irisdex.UnusableCapture):
-            templates.append(irisdex.extract(image))
+            templates.append(best_template(named_ingest(recipe)[1].extract(read_image(image), Purpose.PROBE)))
     return templates

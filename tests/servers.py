@@ -14,6 +14,7 @@ import httpx
 import pytest
 
 import irisdex
+from irisdex.recipes import SHIPPED
 from irisdex.wiring.location import open_backend
 from stack.process import Process
 from stack.stack import Stack
@@ -83,9 +84,38 @@ on_the_stack = pytest.mark.parametrize("site", ["stack"], indirect=True)
 
 
 @pytest.fixture
-def gallery(site):
-    with irisdex.open(site.location, f"test-{secrets.token_hex(4)}", api_key=site.key, create=True) as opened:
+def recipe():
+    return "default"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--thorough", action="store_true", help="Run the papers' recipes on the one-process server too.")
+
+
+def pytest_collection_modifyitems(config, items):
+    """That server is the folder's engine behind the stack's gateway, and `keye` takes minutes on each."""
+    if not config.getoption("thorough"):
+        items[:] = [
+            item
+            for item in items
+            for given in [getattr(getattr(item, "callspec", None), "params", {})]
+            if given.get("site") != "server" or given.get("recipe", "default") == "default"
+        ]
+
+
+each_recipe = pytest.mark.parametrize("recipe", SHIPPED)
+
+
+@pytest.fixture
+def gallery(site, recipe):
+    name = f"test-{secrets.token_hex(4)}"
+    with irisdex.open(site.location, name, api_key=site.key, create=True, recipe=recipe) as opened:
         yield opened
+
+
+def settled(gallery):
+    """Wait until its classifier, if it has one, has learnt every sample."""
+    eventually(lambda: gallery.info().classifier != "retraining")
 
 
 @pytest.fixture

@@ -31,6 +31,7 @@ def test_the_examples_run(tmp_path, server):
 
     assert "eyes/probes/ada.jpg: match ada" in run("bash", "-ec", block("README.md", "sh", "irisdex enroll"))
     assert run(sys.executable, "-c", block("README.md", "python", "irisdex.open")) == "match ada\n"
+    assert "ada.jpg: match ada" in run("bash", "-ec", block("docs/recipes.md", "sh", "--gallery door"))
     calls = (
         block("docs/rest.md", "sh", "curl").replace("http://127.0.0.1:8000", server.url).replace("staff", "documented")
     )
@@ -48,3 +49,5 @@ def test_every_code_is_explained():
 def test_the_figures_are_those_of_the_shipped_recipe():
     recipe, page = find_recipe("default"), (ROOT / "docs/accuracy.md").read_text()
     assert f"`{recipe.id}`, whose threshold for FMR 1e-6 is {recipe.calibration.threshold(1e-6):.2f}." in page
+    for name in ("yolo-lbp", "keye"):
+        assert f"`{find_recipe(name).id}`" in (ROOT / "docs/papers.md").read_text()

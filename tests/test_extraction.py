@@ -17,6 +17,7 @@ from irisdex.localization.localizer import MomentLocalizer
 from irisdex.recipes import find_recipe
 from irisdex.rendering import Shot, render_eye
 from irisdex.segmentation.segmenter import UNetSegmenter
+from servers import each_recipe
 
 
 def discs(noise=0, radius=110):
@@ -71,11 +72,12 @@ def test_an_eye_is_recognised_through_changes(changes):
     assert irisdex.compare(pixels(1, 1, **changes), pixels(2, 1, **changes)).decision == "no_match"
 
 
+@each_recipe
 @pytest.mark.parametrize("fault", FAULTS)
-def test_strangers_who_share_a_fault_do_not_match(fault):
-    spoilt = usable_templates(FAULTS[fault](pixels(eye)) for eye in range(16))
+def test_strangers_who_share_a_fault_do_not_match(fault, recipe):
+    spoilt = usable_templates((FAULTS[fault](pixels(eye)) for eye in range(16)), recipe)
     strangers = irisdex.similarity(spoilt, spoilt)[~np.eye(len(spoilt), dtype=bool)]
-    assert not (strangers > find_recipe("default").calibration.threshold(1e-4)).any()
+    assert not (strangers > find_recipe(recipe).calibration.threshold(1e-4)).any()
 
 
 @pytest.mark.parametrize("zoom", [0.4, 0.7, 2, 3.5])

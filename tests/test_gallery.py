@@ -1,4 +1,4 @@
-"""What a gallery promises, whatever serves it."""
+"""What a gallery promises, whatever serves it, and whatever its recipe."""
 
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -10,6 +10,10 @@ import irisdex
 from eyes import blink, encoded, jpeg, pixels, template
 from irisdex.core.errors import ConsentRequired, GalleryExists, GalleryNotEmpty
 from irisdex.core.records import PolicyChange, every_item
+from irisdex.rendering.video import encode
+from servers import each_recipe, settled
+
+pytestmark = each_recipe
 
 
 def enrolled(gallery):
@@ -173,16 +177,45 @@ def test_simultaneous_enrolments_of_one_eye_make_one_subject(gallery):
 def test_parallel_searches_equal_serial_ones(gallery):
     for eye in range(4):
         gallery.enroll(str(eye), jpeg(eye))
+    settled(gallery)
     probes = [jpeg(eye, 1) for eye in range(8)] * 4
     with ThreadPoolExecutor(32) as pool:
         assert list(pool.map(gallery.identify, probes)) == [gallery.identify(probe) for probe in probes]
 
 
-def test_scores_are_those_of_the_library(gallery):
+def test_scores_are_those_of_the_library(gallery, recipe):
     gallery.enroll("ada", jpeg(0))
-    expected = irisdex.similarity([template(0, 1)], [template(0)])[0, 0]
-    assert gallery.identify(template(0, 1)).score == gallery.verify("ada", template(0, 1)).score == expected
+    expected = irisdex.similarity([template(0, 1, recipe)], [template(0, 0, recipe)])[0, 0]
+    assert (
+        gallery.identify(template(0, 1, recipe)).score
+        == gallery.verify("ada", template(0, 1, recipe)).score
+        == expected
+    )
     assert gallery.identify(jpeg(0, 1)).score == pytest.approx(expected, abs=0.1)
+
+
+def test_a_video_enrols_and_is_recognised(gallery):
+    def video(eye, shot):
+        return encode([pixels(eye, openness=0), pixels(eye, shot), pixels(eye, openness=0)], 5)
+
+    assert gallery.enroll("ada", video(0, 0)).added == 1
+    assert gallery.identify(video(0, 1)).subject == gallery.verify("ada", video(0, 1)).subject == "ada"
+    assert gallery.identify(video(1, 1)).decision == "no_match"
+
+
+def test_a_new_protection_key_changes_no_answer(gallery, recipe):
+    def answers():
+        settled(gallery)
+        return [gallery.identify(template(0, 1, recipe)), gallery.verify("ada", template(0, 1, recipe).mirrored())]
+
+    gallery.enroll("ada", jpeg(0))
+    before, keys = answers(), gallery.info().protection_keys
+    assert (keys, [result.subject for result in before]) == (recipe == "yolo-lbp", ["ada", "ada"])
+    for more in (1, 2):
+        assert gallery.rekey().protection_keys == keys + more
+        assert answers() == before
+    with pytest.raises(irisdex.DuplicateEye):
+        gallery.enroll("eve", jpeg(0, 1))
 
 
 def test_subjects_and_samples_are_listed_in_pages(gallery, backend):
@@ -200,17 +233,18 @@ def test_subjects_and_samples_are_listed_in_pages(gallery, backend):
     assert backend.samples(gallery.name, "person 0", 0, 1).next is not None
 
 
-def test_a_gallery_is_deleted_only_when_empty_or_forced(gallery, backend):
+def test_a_gallery_is_deleted_only_when_empty_or_forced(gallery, backend, recipe):
     with pytest.raises(GalleryExists):
         backend.create_gallery(gallery.name, "default", PolicyChange())
     gallery.enroll("ada", jpeg(0))
+    settled(gallery)
     assert gallery.info() in every_item(lambda after: backend.galleries(after, 50))
     with pytest.raises(GalleryNotEmpty):
         backend.delete_gallery(gallery.name, False)
     backend.delete_gallery(gallery.name, True)
     with pytest.raises(irisdex.GalleryNotFound):
         gallery.identify(jpeg(0))
-    backend.create_gallery(gallery.name, "default", PolicyChange(fpir=1e-5))
+    backend.create_gallery(gallery.name, recipe, PolicyChange(fpir=1e-5))
     result = gallery.identify(jpeg(0))
     assert (result.candidates, result.rate.value) == ((), 1e-5)
 

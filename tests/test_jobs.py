@@ -10,6 +10,9 @@ from eyes import blink, jpeg, repeated, zipped
 from irisdex.core.errors import IrisdexError, JobNotFound
 from irisdex.core.jobs import JobKind, JobOrder, JobResult
 from irisdex.core.terms import Terms
+from servers import each_recipe
+
+pytestmark = each_recipe
 
 IDENTIFY, ENROLL = JobOrder(JobKind.IDENTIFY), JobOrder(JobKind.ENROLL)
 

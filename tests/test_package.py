@@ -21,6 +21,9 @@ def test_the_wheel_runs_the_demo_away_from_the_checkout(tmp_path, monkeypatch):
 
     assert [row["decision"] for row in run("demo")] == ["enrolled"] * 3 + ["match", "no_match", "retake"]
     assert run("bench", "search")[0]["error"]["code"] == "missing_extra"
+    (refused,) = run("gallery", "create", "door", "--recipe", "keye")
+    assert (refused["error"]["code"], "pip install '.[keye]'" in refused["error"]["message"]) == ("missing_extra", True)
+    assert run("gallery", "create", "door", "--recipe", "yolo-lbp")[0]["name"] == "door"
 
 
 def test_importing_loads_nothing_heavy():

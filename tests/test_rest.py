@@ -19,7 +19,7 @@ pytestmark = over_rest
 
 # Each operation, and the scopes of which any opens it.
 SCOPES = {
-    "admin": "create_gallery set_policy set_calibration reset_calibration delete_gallery "
+    "admin": "create_gallery set_policy set_calibration reset_calibration rekey delete_gallery "
     " create_key list_keys revoke_key read_audit purge",
     "list": "list_galleries get_gallery list_subjects get_subject list_samples",
     "jobs": "submit_job list_jobs get_job job_results cancel_job delete_job",

@@ -20,7 +20,8 @@ from irisdex.core.recipe import RecipeKey
 from irisdex.core.sides import Side
 from irisdex.inference.repository import write_repository
 from irisdex.ingest.remote import IngestService, RemoteIngest
-from irisdex.recipes import find_recipe
+from irisdex.recipes import SELF_CONTAINED, find_recipe
+from irisdex.recipes.downloads import files_beside
 from irisdex.rpc.calling import Replicas, channel
 from irisdex.rpc.server import Server
 from irisdex.rpc.trust import PEER_NAME, Trust
@@ -55,9 +56,9 @@ def test_the_stubs_are_those_of_the_protos(tmp_path):
     assert files(tmp_path, "*_pb2*") == files(ROOT / "services", "*_pb2*") != {}
 
 
-def test_triton_models_holds_the_shipped_recipe(tmp_path):
+def test_triton_models_holds_the_shipped_recipes(tmp_path):
     """To mend: rm -r triton_models && irisdex triton-models triton_models"""
-    write_repository(tmp_path, [find_recipe("default")])
+    write_repository(tmp_path, map(find_recipe, SELF_CONTAINED), files_beside)
     assert files(tmp_path, "*") == files(ROOT / "triton_models", "*")
 
 

@@ -47,9 +47,8 @@ def test_an_exported_model_equals_the_network(network, shape):
     assert (OnnxSession(to_onnx(model, shape)).run(batch) != model(torch.from_numpy(batch)).numpy()).mean() < 1e-3
 
 
-def test_a_resumed_run_ends_with_the_same_weights(tmp_path, monkeypatch):
-    monkeypatch.setattr(loop, "_CHECKPOINT_STEPS", 3)
-
+@pytest.mark.parametrize("steady", [False, True])
+def test_a_resumed_run_ends_with_the_same_weights(tmp_path, steady):
     def run(name, stop_at=2):
         torch.manual_seed(0)
         model = nn.Sequential(nn.Conv2d(1, 2, 3), nn.BatchNorm2d(2))
@@ -62,7 +61,7 @@ def test_a_resumed_run_ends_with_the_same_weights(tmp_path, monkeypatch):
         def draw(rng):
             return [rng.random((2, 1, 8, 8), np.float32)]
 
-        loop.optimise(model, draw, loss, 0.1, loop.Run(10, 2, (0,), tmp_path / name))
+        loop.optimise(model, draw, loss, 0.1, loop.Run(10, 2, (0,), tmp_path / name, every=3), steady=steady)
         return model.state_dict()
 
     with pytest.raises(KeyboardInterrupt):

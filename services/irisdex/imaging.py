@@ -10,16 +10,17 @@ from irisdex.core.capture import Masks
 from irisdex.core.geometry import Ellipse, Window
 
 _SURE = 128
+_EDGE_WIDTH = 2.0
 _EDGE = np.ones((5, 5), np.uint8)
 
 
 def cut(pixels: Bytes, window: Window, size: int) -> Bytes:
     """A picture of `window`, `size` pixels across and free of aliasing. Beyond the frame, its edge is repeated."""
-    height, width = pixels.shape
+    height, width = pixels.shape[:2]
     left, top = min(max(window.left, 0), width - 1), min(max(window.top, 0), height - 1)
     inside = pixels[top : max(window.top + window.side, top + 1), left : max(window.left + window.side, left + 1)]
     # Shrink by a whole factor first: that is the fast case of area averaging, and it bounds the work that follows.
-    factor = max(1, min(round(window.side / size), *inside.shape))
+    factor = max(1, min(round(window.side / size), *inside.shape[:2]))
     if factor > 1:
         rows, columns = inside.shape[0] // factor, inside.shape[1] // factor
         whole = inside[: rows * factor, : columns * factor]
@@ -28,6 +29,16 @@ def cut(pixels: Bytes, window: Window, size: int) -> Bytes:
     affine[:, 2] -= (left + (factor - 1) / 2, top + (factor - 1) / 2)
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     return cast(Bytes, cv2.warpAffine(inside, affine / factor, (size, size), None, flags, cv2.BORDER_REPLICATE))
+
+
+def fitted(pixels: Bytes, size: tuple[int, int]) -> tuple[Bytes, tuple[int, int]]:
+    """The picture in the top left of a black one with so many rows and columns, and how many of those it fills."""
+    zoom = min(size[0] / pixels.shape[0], size[1] / pixels.shape[1])
+    rows, columns = (max(round(length * zoom), 1) for length in pixels.shape[:2])
+    canvas = np.zeros((*size, *pixels.shape[2:]), np.uint8)
+    method = cv2.INTER_AREA if zoom < 1 else cv2.INTER_LINEAR
+    canvas[:rows, :columns] = cv2.resize(pixels, (columns, rows), interpolation=method)
+    return canvas, (rows, columns)
 
 
 def blobs(likelihood: Bytes, most: int = 1) -> list[Ellipse]:
@@ -62,6 +73,18 @@ def outward(ellipse: Ellipse, shape: tuple[int, ...]) -> Floats:
     x = np.arange(shape[1], dtype=np.float32) - float(ellipse.x)
     y = np.arange(shape[0], dtype=np.float32)[:, None] - float(ellipse.y)
     return cast(Floats, cv2.magnitude(a * x + b * y, b * x + c * y))
+
+
+def disc(ellipse: Ellipse, size: int) -> Floats:
+    """A square map that is 1 inside the ellipse, with a soft edge."""
+    inward = (1 - outward(ellipse, (size, size))) * np.float32(ellipse.radius / _EDGE_WIDTH)
+    return cast(Floats, np.clip(inward + 0.5, 0, 1))
+
+
+def circle_through(points: Doubles) -> Ellipse:
+    """By least squares."""
+    x, y, rest = np.linalg.lstsq(np.c_[2 * points, np.ones(len(points))], (points**2).sum(1))[0].tolist()
+    return Ellipse.circle(x, y, float(np.sqrt(rest + x * x + y * y)))
 
 
 def convex_hull(region: Flags) -> Bytes:

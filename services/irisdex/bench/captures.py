@@ -1,7 +1,6 @@
 """Large photographs and video, beside decoding them."""
 
 import io
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar
@@ -11,6 +10,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from irisdex.bench.timing import fastest_ms
 from irisdex.core.arrays import Bytes
 from irisdex.library.captures import quality
 from irisdex.library.stateless import extract
@@ -19,7 +19,6 @@ from irisdex.rendering.video import encode, film
 
 T = TypeVar("T")
 
-_ROUNDS = 5
 _PHOTO = (4000, 3000)
 _FRAMES = 120
 
@@ -61,12 +60,7 @@ def time_captures(eye: Bytes | None = None) -> list[CaptureTime]:
 def _timed(
     name: str, data: T, decode: Callable[[T], object], use: Callable[[T], object], frames: int | None = None
 ) -> CaptureTime:
-    def milliseconds(work: Callable[[T], object]) -> float:
-        started = time.perf_counter()
-        work(data)
-        return 1000 * (time.perf_counter() - started)
-
-    theirs, ours = np.min([(milliseconds(decode), milliseconds(use)) for _ in range(_ROUNDS)], 0).tolist()
+    theirs, ours = fastest_ms(lambda: decode(data), lambda: use(data))
     return CaptureTime(name, theirs, ours, ours / theirs, frames and 1000 * frames / ours)
 
 

@@ -95,6 +95,16 @@ def set_(session: Session, /, name: str | None, **policy: Any) -> None:
 
 
 @gallery.command()
+@_optional_name
+@common_options
+@pass_session
+def rekey(session: Session, name: str | None) -> None:
+    """Put a gallery's codes under a new protection key, or under their first."""
+    with session.open_backend() as backend:
+        _print(session, backend.rekey(name or session.gallery))
+
+
+@gallery.command()
 @click.argument("name")
 @click.option("--force", is_flag=True, help="Erase its subjects too. Without this, only an empty gallery is deleted.")
 @common_options
@@ -109,6 +119,7 @@ def delete(session: Session, name: str, force: bool) -> None:
 def _print(session: Session, info: GalleryInfo) -> None:
     rates = f"FMR {info.policy.fmr:g}, FPIR {info.policy.fpir:g}"
     rates += ", calibrated on its camera" * (info.calibrated_on == "camera")
-    session.emit(
-        asdict(info), f"{info.name}: {info.subjects} subjects, {info.samples} samples; {rates}; recipe {info.recipe}"
-    )
+    state = f"; protection key {info.protection_keys}" * bool(info.protection_keys)
+    state += f"; classifier {info.classifier}" * (info.classifier != "none")
+    size = f"{info.subjects} subjects, {info.samples} samples"
+    session.emit(asdict(info), f"{info.name}: {size}; {rates}; recipe {info.recipe}{state}")

@@ -6,7 +6,19 @@ import warnings
 import click
 from PIL import Image
 
-from irisdex.cli import administration, bench, calibrate, captures, demo, evaluate, galleries, jobs, recognition, serve
+from irisdex.cli import (
+    administration,
+    bench,
+    calibrate,
+    captures,
+    demo,
+    evaluate,
+    galleries,
+    jobs,
+    recognition,
+    reproduce,
+    serve,
+)
 from irisdex.cli.session import Session, common_options
 from irisdex.core.errors import IrisdexError
 
@@ -36,6 +48,7 @@ for command in (
     galleries.gallery,
     evaluate.evaluate,
     calibrate.calibrate,
+    reproduce.reproduce,
     bench.bench,
     jobs.job,
     serve.serve,

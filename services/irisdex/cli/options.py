@@ -5,11 +5,13 @@ import os
 import click
 
 from irisdex.cli.session import F
-from irisdex.recipes import DEFAULT_RECIPE
+from irisdex.recipes import DEFAULT_RECIPE, SHIPPED
 
 fmr_option = click.option("--fmr", type=float, metavar="RATE", help="The share of strangers who pass a 1:1 check.")
 fpir_option = click.option("--fpir", type=float, metavar="RATE", help="The share of strangers taken for somebody.")
-recipe_option = click.option("--recipe", default=DEFAULT_RECIPE, metavar="NAME", help="A shipped recipe, or a folder.")
+recipe_option = click.option(
+    "--recipe", default=DEFAULT_RECIPE, metavar="NAME", help=f"{', '.join(SHIPPED)}, or a folder."
+)
 duplicate_option = click.option(
     "--allow-duplicate", is_flag=True, help="Accept an eye that is enrolled under another id."
 )

@@ -11,7 +11,8 @@ from irisdex.core.errors import InvalidArgument, MissingExtra
 from irisdex.core.limits import MAX_PAGE
 from irisdex.core.records import every_item
 from irisdex.inference.repository import write_repository
-from irisdex.recipes import SHIPPED, find_recipe
+from irisdex.recipes import SELF_CONTAINED, find_recipe
+from irisdex.recipes.downloads import files_beside
 from irisdex.serving.process import Listening, become_server
 from irisdex.wiring import settings
 from irisdex.wiring.location import is_url
@@ -69,14 +70,15 @@ def serve(
 
 @click.command("triton-models")
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
+@click.option("--recipe", "more", multiple=True, metavar="NAME", help="Add this one: keye, or a folder.")
 @common_options
 @pass_session
-def triton_models(session: Session, folder: Path) -> None:
+def triton_models(session: Session, folder: Path, more: tuple[str, ...]) -> None:
     """Write Triton's model repository.
 
-    It holds the shipped recipes and, with a cluster's settings, those of its galleries.
+    It holds the shipped recipes that need no download and, with a cluster's settings, those of its galleries.
     """
-    recipes = {recipe.id: recipe for recipe in map(find_recipe, SHIPPED)}
+    recipes = {recipe.id: recipe for recipe in map(find_recipe, (*SELF_CONTAINED, *more))}
     if settings.optional("DATABASE_URL"):
         with _needing("cluster"):
             from irisdex.wiring.cluster import cluster_store
@@ -85,7 +87,7 @@ def triton_models(session: Session, folder: Path) -> None:
             for key in {info.recipe for info in every_item(lambda after: store.galleries(after, MAX_PAGE, None))}:
                 recipes[key] = store.recipe(key)
     try:
-        write_repository(folder, recipes.values())
+        write_repository(folder, recipes.values(), files_beside)
     except OSError as error:
         raise InvalidArgument(f"{folder}: cannot be written ({error.strerror})") from error
     session.emit({"folder": str(folder), "recipes": list(recipes)}, f"{folder}: holds recipe {', '.join(recipes)}")

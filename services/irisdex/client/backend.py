@@ -110,6 +110,9 @@ class RestBackend:
     def reset_calibration(self, name: str) -> GalleryInfo:
         return self._call(GalleryInfo, "DELETE", "galleries", name, "calibration")
 
+    def rekey(self, name: str) -> GalleryInfo:
+        return self._call(GalleryInfo, "POST", "galleries", name, "protection")
+
     def delete_gallery(self, name: str, force: bool) -> None:
         self._call(NoneType, "DELETE", "galleries", name, params={"force": force})
 

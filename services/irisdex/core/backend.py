@@ -91,6 +91,9 @@ class Backend(Protocol):
 
     def reset_calibration(self, name: str) -> GalleryInfo: ...
 
+    def rekey(self, name: str) -> GalleryInfo:
+        """Put its codes under a new protection key, or under their first."""
+
     def delete_gallery(self, name: str, force: bool) -> None: ...
 
     def close(self) -> None: ...

@@ -29,6 +29,12 @@ class Frame:
     pixels: Bytes = field(repr=False)
     shrunk: float = 1.0
     """How many of the file's pixels each one spans."""
+    colour: Bytes | None = field(default=None, repr=False)
+    """Red, green and blue on a last axis, where the file has them and the recipe reads them."""
+
+    @property
+    def rgb(self) -> Bytes:
+        return self.pixels[..., None].repeat(3, 2) if self.colour is None else self.colour
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -50,6 +56,10 @@ class LocatedEye:
 
 class Purpose(StrEnum):
     PROBE = "probe"
+    SEARCH = "search"
+    """A probe with features, if the recipe has them."""
+    TRAINING = "training"
+    """With the features of its turned copies too, for a classifier to learn from."""
     ENROLMENT = "enrolment"
     """A stricter gate, and a picture to keep."""
     REPORT = "report"

@@ -202,3 +202,9 @@ class MissingExtra(IrisdexError):
     @classmethod
     def named(cls, extra: str) -> "MissingExtra":
         return cls(f"this needs the {extra!r} extra: in the irisdex checkout, run pip install '.[{extra}]'")
+
+
+class MissingDownload(IrisdexError):
+    """The recipe needs published weights that are not at hand."""
+
+    code, status, ends_batch = "missing_download", 503, True

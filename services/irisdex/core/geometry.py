@@ -24,6 +24,11 @@ class Ellipse:
         return cls(x, y, radius, 0.0, radius)
 
     @classmethod
+    def within(cls, x: float, y: float, width: float, height: float) -> Self:
+        """The upright one that fills a box."""
+        return cls(x, y, width / 2, 0.0, height / 2)
+
+    @classmethod
     def from_spread(cls, x: float, y: float, spread: Doubles) -> Self:
         """The ellipse whose stretch is the square root of the positive definite 2x2 matrix `spread`."""
         (a, b), (_, c) = spread.tolist()
@@ -39,6 +44,11 @@ class Ellipse:
     def radius(self) -> float:
         """The radius of the circle with the same area."""
         return math.sqrt(self.xx * self.yy - self.xy * self.xy)
+
+    @property
+    def box(self) -> tuple[float, float, float, float]:
+        """The centre, width and height of the upright rectangle around it."""
+        return self.x, self.y, 2 * math.hypot(self.xx, self.xy), 2 * math.hypot(self.xy, self.yy)
 
     def points(self, angles: Doubles) -> Doubles:
         """Outline points, as rows of x and y, at angles in radians clockwise from three o'clock."""

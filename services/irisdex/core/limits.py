@@ -12,6 +12,8 @@ MAX_FRAME_BYTES = 16 * 2**20
 MAX_RECORD_IMAGES = 16
 MAX_SUBJECT_LENGTH = 256
 MAX_SAMPLES_PER_SUBJECT = 1000
+MAX_CLASSIFIED_SAMPLES = 2000
+"""Of a gallery with a classifier, whose training grows with subjects times samples."""
 STRICTEST_RATE = 1e-12
 LOOSEST_RATE = 0.5
 MAX_CONSENT_LENGTH = 1000

@@ -7,9 +7,6 @@ from functools import cached_property
 
 from irisdex.core.calibration import Calibration
 
-METHOD = "learned-code-2"
-"""Names what the code adds to the models: views, strip and layout. A change that alters templates needs a new name."""
-
 
 @dataclass(frozen=True, slots=True)
 class RecipeKey:
@@ -23,6 +20,7 @@ class RecipeKey:
 class Recipe:
     name: str
     method: str
+    """The name of a `Method`."""
     models: Mapping[str, bytes] = field(repr=False)
     """ONNX files by role."""
     calibration: Calibration = field(repr=False)

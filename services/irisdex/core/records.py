@@ -1,7 +1,7 @@
 """What a store holds."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from typing import Generic, Literal, TypeVar
 
@@ -57,6 +57,9 @@ class GalleryInfo:
     policy: Policy
     calibrated_on: Literal["recipe", "camera"]
     """Whether its thresholds are the recipe's, or from `irisdex calibrate`."""
+    classifier: Literal["none", "current", "retraining"]
+    protection_keys: int
+    """How many it has had. With none, its codes are encrypted but not transformed."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,10 +76,20 @@ class GalleryRecord:
     revision: int
     stamp: int
     """Random, and new with each revision: a restored backup may reuse a revision, but not its stamp."""
+    changed: int
+    """The stamp of the last revision that added or erased samples."""
+    classifier: Literal["none", "current", "retraining"]
+    protection_keys: int
+    sealed_protection: bytes | None = field(repr=False)
+
+    def codes_alike(self, other: "GalleryRecord") -> bool:
+        """Whether what a matcher made of a sample at one revision still holds at the other."""
+        return (self.recipe, self.sealed_protection) == (other.recipe, other.sealed_protection)
 
     @property
     def info(self) -> GalleryInfo:
-        return GalleryInfo(self.name, self.recipe, self.subjects, self.samples, self.policy, self.calibration.source)
+        state = self.policy, self.calibration.source, self.classifier, self.protection_keys
+        return GalleryInfo(self.name, self.recipe, self.subjects, self.samples, *state)
 
 
 @dataclass(frozen=True, slots=True)

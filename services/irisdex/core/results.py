@@ -33,6 +33,8 @@ class Rate:
 class Candidate:
     subject: str
     score: float
+    probability: float | None = None
+    """By the gallery's classifier, if it has a current one: that it is this subject, given that it is one of them."""
 
 
 @dataclass(frozen=True, slots=True)

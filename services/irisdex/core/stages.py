@@ -29,6 +29,13 @@ class Encoder(Protocol):
         """Raises UnusableCapture."""
 
 
+class Describer(Protocol):
+    """The other half of the encoding stage, for a recipe with a classifier."""
+
+    def describe(self, eye: LocatedEye, *, turns: bool) -> bytes:
+        """A template's features: of the eye as it is and, with `turns`, of its turned copies."""
+
+
 @dataclass(frozen=True, slots=True)
 class Shard:
     """The subjects whose key leaves the remainder `number` when divided by `count`. A subject's key never changes."""

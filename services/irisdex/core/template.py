@@ -16,6 +16,9 @@ CODE_BYTES = (PLANES + 1) * ANGLES
 TWINS = (4, 5, 6, 7, 0, 1, 2, 3, 8)
 """The row that each row of a code becomes in a mirror."""
 
+FEATURES = 128 * 9 * 9
+"""Of one view of an eye, each a float16."""
+
 MAGIC = b"IRDX\x01"
 
 
@@ -29,6 +32,8 @@ class Template:
 
     recipe: str
     code: bytes = field(repr=False)
+    features: bytes = field(default=b"", repr=False)
+    """For a recipe with a classifier: of the eye as it was shown and, for its training, of its turned copies."""
 
     def __post_init__(self) -> None:
         if len(self.code) != CODE_BYTES:
@@ -36,20 +41,23 @@ class Template:
 
     def to_bytes(self) -> bytes:
         """Not encrypted."""
-        return MAGIC + bytes.fromhex(self.recipe) + self.code
+        return MAGIC + bytes.fromhex(self.recipe) + self.code + self.features
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
-        if not data.startswith(MAGIC) or len(data) != len(MAGIC) + 8 + CODE_BYTES:
+        start = len(MAGIC) + 8
+        code, features = bytes(data[start : start + CODE_BYTES]), bytes(data[start + CODE_BYTES :])
+        whole = len(code) == CODE_BYTES and len(features) in (0, 2 * FEATURES)
+        if not (data.startswith(MAGIC) and whole and np.isfinite(np.frombuffer(features, "<f2")).all()):
             raise InvalidArgument("these bytes are not a whole irisdex template")
-        return cls(data[len(MAGIC) : -CODE_BYTES].hex(), bytes(data[-CODE_BYTES:]))
+        return cls(data[len(MAGIC) : start].hex(), code, features)
 
     @property
     def planes(self) -> Bytes:
         return np.frombuffer(self.code, np.uint8).reshape(CODE_SHAPE)
 
     def mirrored(self) -> "Template":
-        """What the mirror image of the eye would give."""
+        """What the mirror image of the eye would give. Features have no mirror image."""
         return Template(self.recipe, self.planes[list(TWINS), ::-1].tobytes())
 
     @property

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from irisdex.core.backend import Applicant
-from irisdex.core.errors import ConsentRequired, InvalidArgument, NewEyeForbidden
-from irisdex.core.limits import MAX_SAMPLES_PER_SUBJECT
+from irisdex.core.errors import ConsentRequired, InvalidArgument, NewEyeForbidden, TooLarge
+from irisdex.core.limits import MAX_CLASSIFIED_SAMPLES, MAX_SAMPLES_PER_SUBJECT
 from irisdex.core.records import GalleryRecord, Policy
 from irisdex.core.results import Decision, Enrolment
 from irisdex.core.sides import Side
@@ -42,11 +42,20 @@ def admit(writer: SubjectWriter, applicant: Applicant, eyes: Sequence[NewEye], b
             fresh.append((sample, blob))
     if len(known) > MAX_SAMPLES_PER_SUBJECT:
         raise InvalidArgument(f"{name!r} would be past the limit of {MAX_SAMPLES_PER_SUBJECT} samples for a subject")
+    check_room(gallery, len(writer.adopted) + len(fresh))
     key = subject.key if subject else writer.add_subject(name)
     writer.set_terms(key, applicant.terms)
     for sample, blob in fresh:
         writer.add_sample(key, sample, blob)
     return Enrolment(Decision.ENROLLED, name, len(fresh))
+
+
+def check_room(gallery: GalleryRecord, more: int) -> None:
+    if gallery.classifier != "none" and gallery.samples + more > MAX_CLASSIFIED_SAMPLES:
+        raise TooLarge(
+            f"gallery {gallery.name!r} would be past the limit of {MAX_CLASSIFIED_SAMPLES:,} samples for a recipe "
+            "with a classifier; the default recipe has no such limit"
+        )
 
 
 def _check_terms(policy: Policy, subject: Subject | None, given: Terms) -> None:

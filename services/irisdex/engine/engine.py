@@ -30,6 +30,7 @@ from irisdex.core.stages import Ingest, Matcher
 from irisdex.core.terms import Terms
 from irisdex.engine import deciding, enrolment, searching
 from irisdex.engine.access import Access
+from irisdex.engine.classifying import Classifiers
 from irisdex.engine.jobs.desk import JobDesk
 from irisdex.engine.jobs.runner import JobRunner
 from irisdex.engine.liveness import present_live
@@ -57,6 +58,7 @@ class Engine:
         """`ingest_for` takes a recipe's id, and `find_recipe` what a caller calls one."""
         self._store, self._matcher, self._ingest_for, self._find_recipe = store, matcher, ingest_for, find_recipe
         self.administration = Access(store)
+        self.classifiers = Classifiers(store, ingest_for)
         self.runner = JobRunner(self, store.chunks, inbox)
         self.jobs = JobDesk(store, inbox, self.runner)
 
@@ -64,7 +66,13 @@ class Engine:
         self, gallery: str, applicants: Iterable[Applicant | IrisdexError]
     ) -> Iterator[Enrolment | IrisdexError]:
         record = self._record(gallery)
-        return enrolment.enroll(self._store, self._matcher, self._ingest_for(record.recipe), record, applicants)
+        outcomes = enrolment.enroll(self._store, self._matcher, self._ingest_for(record.recipe), record, applicants)
+
+        def then_retrained() -> Iterator[Enrolment | IrisdexError]:
+            yield from outcomes
+            self.classifiers.changed(record)
+
+        return then_retrained()
 
     def identify(
         self,
@@ -77,7 +85,7 @@ class Engine:
         record = self._record(gallery)
         rate = record.policy.fpir if fpir is None else check_rate("fpir", fpir)
         return searching.identify(
-            self._store, self._matcher, self._presenter(record, challenge), record, probes, rate, exact
+            self._store, self._matcher, self._presenter(record, challenge, Purpose.SEARCH), record, probes, rate, exact
         )
 
     def verify(
@@ -86,7 +94,7 @@ class Engine:
         record = self._record(gallery)
         rate = record.policy.fmr if fmr is None else check_rate("fmr", fmr)
         return searching.verify(
-            self._store, self._matcher, self._presenter(record, challenge), record, subject, probe, rate
+            self._store, self._matcher, self._presenter(record, challenge, Purpose.PROBE), record, subject, probe, rate
         )
 
     def compare(self, pair: Probe, fmr: float | None) -> Result:
@@ -110,6 +118,7 @@ class Engine:
         record = self._record(gallery)
         receipt = self._store.erase(record, subject)
         self._matcher.refresh(record.key)
+        self.classifiers.changed(record)
         return receipt
 
     def purge(self) -> int:
@@ -124,6 +133,7 @@ class Engine:
                     count += 1
             for key in {key for key, _ in expired}:
                 self._matcher.refresh(key)
+            self.classifiers.wake()
         self.jobs.purge()
         self.administration.purge()
         self._store.sweep()
@@ -168,6 +178,11 @@ class Engine:
     def reset_calibration(self, name: str) -> GalleryInfo:
         return self._store.set_calibration(self._record(name), None).info
 
+    def rekey(self, name: str) -> GalleryInfo:
+        record = self._store.rekey(self._record(name))
+        self._matcher.refresh(record.key)
+        return record.info
+
     def delete_gallery(self, name: str, force: bool) -> None:
         if name == DEFAULT_GALLERY:
             raise InvalidArgument("the default gallery cannot be deleted; erase its subjects instead")
@@ -184,7 +199,7 @@ class Engine:
     def close(self) -> None:
         self._store.close()
 
-    def _presenter(self, gallery: GalleryRecord, challenge: str | None) -> searching.Presenter:
+    def _presenter(self, gallery: GalleryRecord, challenge: str | None, purpose: Purpose) -> searching.Presenter:
         ingest, calibration = self._ingest_for(gallery.recipe), gallery.calibration
         if challenge is not None:
             return lambda probe: present_live(
@@ -192,7 +207,7 @@ class Engine:
             )
         if gallery.policy.require_liveness:
             return lambda _: Presented([], [], (Reason.LIVENESS_REQUIRED,))
-        return lambda probe: present(probe, ingest, gallery.recipe, calibration)
+        return lambda probe: present(probe, ingest, gallery.recipe, calibration, purpose)
 
     def _record(self, name: str) -> GalleryRecord:
         return self._store.gallery(gallery_name(name))

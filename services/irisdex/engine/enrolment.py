@@ -12,7 +12,7 @@ from irisdex.core.results import Decision, Enrolment
 from irisdex.core.sides import Side
 from irisdex.core.stages import Ingest, Matcher
 from irisdex.core.template import Template
-from irisdex.engine.admission import NewEye, admit
+from irisdex.engine.admission import NewEye, admit, check_room
 from irisdex.engine.duplicates import DuplicateCheck
 from irisdex.engine.presenting import one_person
 from irisdex.parallel import in_parallel
@@ -44,6 +44,7 @@ def enroll(
     """An outcome is given only once its transaction has committed."""
 
     def extract(applicant: Applicant) -> _Ready | Enrolment:
+        check_room(gallery, 1)
         eyes = []
         for file in applicant.images:
             captures = one_person(ingest.extract(file, Purpose.ENROLMENT), gallery.calibration)

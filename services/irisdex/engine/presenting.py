@@ -34,11 +34,13 @@ class Presented:
         return replace(self, templates=[template.mirrored() for template in self.templates])
 
 
-def present(probe: Probe, ingest: Ingest, recipe: str, calibration: Calibration) -> Presented:
+def present(
+    probe: Probe, ingest: Ingest, recipe: str, calibration: Calibration, purpose: Purpose = Purpose.PROBE
+) -> Presented:
     parts = [
         Presented([shown], [Side.UNKNOWN])
         if isinstance(shown, Template)
-        else Presented.of(shown, one_person(ingest.extract(shown, Purpose.PROBE), calibration))
+        else Presented.of(shown, one_person(ingest.extract(shown, purpose), calibration))
         for shown in probe
     ]
     templates = [template for part in parts for template in part.templates]

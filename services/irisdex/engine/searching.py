@@ -4,12 +4,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
+from irisdex.classifier import Head
 from irisdex.core.backend import Probe, outcome_of
 from irisdex.core.errors import IrisdexError, SubjectNotFound
 from irisdex.core.records import GalleryRecord
 from irisdex.core.results import Result
 from irisdex.core.sides import Side
 from irisdex.core.stages import Found, Matcher, Search
+from irisdex.engine.classifying import current_head, second_opinion
 from irisdex.engine.deciding import CANDIDATES, decide, either_way
 from irisdex.engine.presenting import Presented
 from irisdex.matching.fusion import AS_SHOWN, MIRRORED, Bar, different_eyes
@@ -36,6 +38,7 @@ class _Question:
     rate: float
     exact: bool
     subject: int | None = None
+    head: Head | None = None
 
     def answers(self, probes: Sequence[Presented]) -> list[Result]:
         """A probe that matches nobody is tried again in a mirror, as a selfie may be."""
@@ -93,9 +96,10 @@ class _Question:
                 found.compared,
                 pairs,
             )
-            results.append(
-                decide({names[key]: score for key, score in bar.fused(scores, samples).items()}, bar, probe.reasons)
+            result = decide(
+                {names[key]: score for key, score in bar.fused(scores, samples).items()}, bar, probe.reasons
             )
+            results.append(second_opinion(result, bar, self.head, probe.templates, names) if self.head else result)
         return results
 
 
@@ -110,7 +114,8 @@ def identify(
 ) -> Iterator[Result | IrisdexError]:
     presented = in_parallel(outcome_of(present), probes)
     while batch := list(islice(presented, _BATCH)):
-        question = _Question(store, matcher, store.gallery(gallery.key), fpir, exact)
+        gallery = store.gallery(gallery.key)
+        question = _Question(store, matcher, gallery, fpir, exact, head=current_head(store, gallery))
         results = iter(question.answers([item for item in batch if isinstance(item, Presented)]))
         for item in batch:
             yield next(results) if isinstance(item, Presented) else item

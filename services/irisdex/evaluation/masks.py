@@ -41,7 +41,7 @@ def overlaps(segmenter: Segmenter, entries: Iterable[Entry]) -> Iterator[float]:
         assert entry.mask
         mask = read_mask(entry.mask)
         try:
-            frame = decode(read_image(entry.path))
+            frame = decode(read_image(entry.path), colour=True)
             masks = segmenter.segment(frame)[0]
         except (InvalidImage, UnusableCapture):
             return 0.0

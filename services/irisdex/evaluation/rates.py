@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -38,13 +39,19 @@ class Estimate:
 class Errors:
     def __init__(self, mates: Trials, strangers: Trials) -> None:
         self._mates, self._strangers = mates, strangers
+        self._people = 1 + int(max(mates.people.max(), strangers.people.max()))
         # A failed mate is missed at every threshold, and the last threshold lets nobody in.
         self._thresholds = np.append(np.unique(mates.scores[np.isfinite(mates.scores)]), np.inf)
         self._places = [np.searchsorted(self._thresholds, trials.scores, "right") for trials in (mates, strangers)]
 
+    @cached_property
+    def curve(self) -> Curve:
+        curve = self._curve(np.ones(self._people, np.int64))
+        assert curve
+        return curve
+
     def estimates(self, figures: Sequence[Callable[[Curve], float]]) -> list[Estimate]:
-        people = 1 + int(max(self._mates.people.max(), self._strangers.people.max()))
-        rng = np.random.default_rng(0)
+        people, rng = self._people, np.random.default_rng(0)
         draws = [np.ones(people, np.int64), *rng.multinomial(people, np.full(people, 1 / people), _RESAMPLES)]
         table = np.array([[figure(curve) for figure in figures] for curve in filter(None, map(self._curve, draws))])
         lows, highs = np.quantile(table, [0.025, 0.975], axis=0).tolist()

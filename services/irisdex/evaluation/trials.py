@@ -101,6 +101,13 @@ class Population:
         rest.weights[:] = (total - top.count) / max(rest.count, 1)
         return Trials.joined([top, rest])
 
+    def pairs_in(self, scores: Floats) -> tuple[Trials, Trials]:
+        """The genuine and the impostor pairs, with scores from elsewhere: every image's against every other."""
+        first, second = np.triu_indices(len(scores), 1)
+        pairs = Trials.of(scores[first, second], self.person[first], self.person[second])
+        strangers = (self.person[first] != self.person[second]) & (pairs.scores != FAILED)
+        return pairs[self.eye[first] == self.eye[second]], pairs[strangers]
+
     def nearest(self) -> list[tuple[Indices, Floats]]:
         """For each image, the most alike and its score: among its mates, its person's other eye, and strangers."""
         everybody = np.arange(len(self.eye))

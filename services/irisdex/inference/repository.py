@@ -4,13 +4,20 @@ There is a model for each role, and a version of it for each recipe. The version
 recipe can only ever be run with its own weights.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from irisdex.core.recipe import Recipe
 from irisdex.files import replace_file
 
-_SHAPES = {"segmenter": ([1, 128, 128], [3, 128, 128]), "encoder": ([2, 48, 384], [9, 8, 128])}
+_SHAPES = {
+    "segmenter": ([1, 128, 128], "UINT8", [3, 128, 128]),
+    "encoder": ([2, 48, 384], "UINT8", [9, 8, 128]),
+    "detector": ([1, 128, 128], "FP32", [-1, -1]),
+    "unet": ([3, 160, 240], "UINT8", [1, 160, 240]),
+    "densenet-maps": ([3, 300, 300], "FP32", [-1]),
+    "densenet": ([3, 300, 300], "FP32", [-1]),
+}
 
 _CONFIG = """\
 # Written by `irisdex triton-models`.
@@ -18,8 +25,8 @@ name: "{role}"
 backend: "onnxruntime"
 max_batch_size: 32
 version_policy {{ all {{}} }}
-input [{{ name: "input", data_type: TYPE_UINT8, dims: {input} }}]
-output [{{ name: "output", data_type: TYPE_UINT8, dims: {output} }}]
+input [{{ name: "input", data_type: TYPE_UINT8, dims: {0} }}]
+output [{{ name: "output", data_type: TYPE_{1}, dims: {2} }}]
 # Requests that arrive while a batch runs make up the next one, so a lone request never waits.
 dynamic_batching {{ default_queue_policy {{ max_queue_size: 1024 }} }}
 """
@@ -29,13 +36,16 @@ def version_of(recipe: str) -> str:
     return str(int(recipe[:15], 16))
 
 
-def write_repository(folder: Path, recipes: Iterable[Recipe]) -> None:
-    """Versions that are there already stay."""
+def write_repository(
+    folder: Path, recipes: Iterable[Recipe], files_beside: Callable[[str], Mapping[str, bytes]]
+) -> None:
+    """Versions that are there already stay. `files_beside` gives the files that a role's model keeps weights in."""
     for recipe in recipes:
         for role, model in recipe.models.items():
             version = folder / role / version_of(recipe.id)
+            files = {version / name: data for name, data in {**files_beside(role), "model.onnx": model}.items()}
+            files[folder / role / "config.pbtxt"] = _CONFIG.format(*_SHAPES[role], role=role).encode()
             version.mkdir(parents=True, exist_ok=True)
-            config = _CONFIG.format(role=role, input=_SHAPES[role][0], output=_SHAPES[role][1])
-            for path, data in ((version / "model.onnx", model), (folder / role / "config.pbtxt", config.encode())):
+            for path, data in files.items():
                 if not (path.exists() and path.read_bytes() == data):  # Triton reloads what it sees touched.
                     replace_file(path, data, mode=0o644)

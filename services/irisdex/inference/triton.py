@@ -1,7 +1,9 @@
 """Models run by NVIDIA Triton."""
 
-from typing import cast
+from typing import Any, cast
 
+import grpc
+from numpy.typing import NDArray
 from tritonclient import grpc as triton
 from tritonclient.utils import InferenceServerException
 
@@ -36,7 +38,7 @@ class TritonSession:
     def __init__(self, client: triton.InferenceServerClient, model: str, version: str) -> None:
         self._client, self._model, self._version = client, model, version
 
-    def run(self, batch: Bytes) -> Bytes:
+    def run(self, batch: Bytes) -> NDArray[Any]:
         tensor = triton.InferInput("input", batch.shape, "UINT8")
         tensor.set_data_from_numpy(batch)
         try:
@@ -44,5 +46,7 @@ class TritonSession:
                 self._model, [tensor], self._version, request_id=request_id(), client_timeout=seconds_left()
             )
         except InferenceServerException as error:
-            raise Unavailable(f"Triton did not run the {self._model} ({error})") from error
-        return cast(Bytes, result.as_numpy("output"))
+            lacking = error.status() == str(grpc.StatusCode.NOT_FOUND)
+            advice = ": run `irisdex triton-models` with the cluster's settings, and restart Triton" * lacking
+            raise Unavailable(f"Triton did not run the {self._model} ({error}){advice}") from error
+        return cast(NDArray[Any], result.as_numpy("output"))

@@ -1,4 +1,4 @@
-"""File bytes -> an upright, one-channel frame of bounded size."""
+"""File bytes -> an upright frame of bounded size."""
 
 import io
 import math
@@ -34,15 +34,15 @@ class Picture:
     _full: Callable[[], Image.Image] | None = None
 
     @classmethod
-    def of(cls, image: Image.Image) -> Self:
-        plane = _one_channel(image)
+    def of(cls, image: Image.Image, *, colour: bool = False) -> Self:
+        plane = _channels(image, colour)
         return cls._from_plane(plane, 1, lambda: plane)
 
     @classmethod
-    def read(cls, file: ImageFile, *turns: Image.Transpose) -> Self:
+    def read(cls, file: ImageFile, *turns: Image.Transpose, colour: bool = False) -> Self:
         def plane(image: Image.Image) -> Image.Image:
             ImageOps.exif_transpose(image, in_place=True)
-            image = _one_channel(image)
+            image = _channels(image, colour)
             for turn in turns:
                 image = image.transpose(turn)
             return image
@@ -52,7 +52,7 @@ class Picture:
             # A JPEG decodes faster when it is asked for fewer pixels, and most irises are large enough in those.
             image.draft(None, (max(image.width // factor, 1), max(image.height // factor, 1)))
             if (drafted := round(width / image.width)) == 1:
-                return cls.of(plane(image))
+                return cls.of(plane(image), colour=colour)
 
             def full() -> Image.Image:
                 with opened(file) as again:
@@ -64,7 +64,7 @@ class Picture:
     def _from_plane(cls, plane: Image.Image, shrunk: int, full: Callable[[], Image.Image]) -> Self:
         while (factor := _shrink_factor(plane)) > 1:
             plane, shrunk = plane.reduce(factor), shrunk * factor
-        return cls(Frame(np.asarray(plane), shrunk), full if shrunk > 1 else None)
+        return cls(_frame(plane, shrunk), full if shrunk > 1 else None)
 
     def detail(self, window: Window) -> Frame | None:
         """That part of the frame from the file's own pixels; nothing if the frame already shows enough of it."""
@@ -77,11 +77,11 @@ class Picture:
         if box[0] >= box[2] or box[1] >= box[3]:
             return None
         factor = max(window.side * zoom // _DETAIL_SIDE, 1)
-        return Frame(np.asarray(full.reduce(factor, box) if factor > 1 else full.crop(box)), factor)
+        return _frame(full.reduce(factor, box) if factor > 1 else full.crop(box), factor)
 
 
-def decode(file: ImageFile) -> Frame:
-    return Picture.read(file).frame
+def decode(file: ImageFile, *, colour: bool = False) -> Frame:
+    return Picture.read(file, colour=colour).frame
 
 
 @contextmanager
@@ -128,13 +128,20 @@ def _shrink_factor(image: Image.Image) -> int:
     return math.ceil(math.sqrt(image.width * image.height / WORKING_PIXELS))
 
 
-def _one_channel(image: Image.Image) -> Image.Image:
+def _frame(image: Image.Image, shrunk: float) -> Frame:
+    if image.mode == "L":
+        return Frame(np.asarray(image), shrunk)
+    return Frame(np.asarray(_channels(image, colour=False)), shrunk, np.asarray(image))
+
+
+def _channels(image: Image.Image, colour: bool) -> Image.Image:
     if image.mode == "L":
         return image
     if image.mode == "F" or image.mode.startswith("I"):
         return _eight_bits(image)
+    image = image if image.mode in ("RGB", "RGBA") else image.convert("RGBA")
     # Melanin is most transparent to red, so that channel shows the most texture and is the most like infrared.
-    return (image if image.mode in ("RGB", "RGBA") else image.convert("RGBA")).getchannel("R")
+    return image.convert("RGB") if colour else image.getchannel("R")
 
 
 def _eight_bits(image: Image.Image) -> Image.Image:

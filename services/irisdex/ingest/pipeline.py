@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 
 import cv2
+import numpy as np
 from PIL.Image import Transpose
 
 from irisdex import records
@@ -16,7 +17,7 @@ from irisdex.core.geometry import Window
 from irisdex.core.quality import ENROLMENT_QUALITY, PROBE_QUALITY
 from irisdex.core.reasons import Reason
 from irisdex.core.sides import Side
-from irisdex.core.stages import Encoder, Localizer, Segmenter
+from irisdex.core.stages import Describer, Encoder, Localizer, Segmenter
 from irisdex.ingest import video
 from irisdex.ingest.decoding import Picture
 from irisdex.ingest.grading import grade
@@ -32,7 +33,11 @@ Seen = tuple[Capture, LocatedEye | None]
 
 
 class Pipeline:
-    def __init__(self, segmenter: Segmenter, localizer: Localizer, encoder: Encoder) -> None:
+    def __init__(
+        self, segmenter: Segmenter, localizer: Localizer, encoder: Encoder, describer: Describer | None = None
+    ) -> None:
+        """With a describer, templates carry features, and pictures keep their colour."""
+        self._describer, self._colour = describer, describer is not None
         self._segmenter, self._localizer, self._encoder = segmenter, localizer, encoder
         # A large image takes hundreds of megabytes to decode, and more of them at once than cores gains nothing.
         # Videos take turns apart, or stills would wait seconds behind them.
@@ -46,7 +51,7 @@ class Pipeline:
         alone = False
         if (images := records.representations(file)) is not None:
             seen = [each for image in images for each in self._representation(file, image, purpose)]
-        elif (frames := video.frames(file, tracking=purpose is Purpose.TRACK)) is not None:
+        elif (frames := video.frames(file, tracking=purpose is Purpose.TRACK, colour=self._colour)) is not None:
             with self._playing:
                 seen = self._clip(frames, purpose)
             if not seen:
@@ -59,13 +64,13 @@ class Pipeline:
             return seen
         # A caller who names a side, of a file that has both, means that eye.
         seen = [each for each in seen if each[0].side is file.side is not Side.UNKNOWN] or seen
-        return [(_finished(*each, purpose, alone), each[1]) for each in sorted(seen, key=_worth, reverse=True)]
+        return [(self._finished(*each, purpose, alone), each[1]) for each in sorted(seen, key=_worth, reverse=True)]
 
     @contextmanager
     def _picture(self, file: ImageFile, *turns: Transpose) -> Iterator[Picture]:
         with ExitStack() as turn:
             turn.enter_context(self._decoding)
-            picture = Picture.read(file, *turns)
+            picture = Picture.read(file, *turns, colour=self._colour)
             if picture.frame.shrunk == 1:
                 turn.close()
             yield picture
@@ -123,6 +128,19 @@ class Pipeline:
             return Capture(None, quality, (Reason.NO_TEXTURE,)), eye
         return Capture(template, quality, dilation=dilation), eye
 
+    def _finished(self, capture: Capture, eye: LocatedEye | None, purpose: Purpose, alone: bool) -> Capture:
+        """What takes time, and is wanted of the chosen eyes only."""
+        if eye and (purpose is Purpose.REPORT or not capture.template):
+            examination = Examination(eye)
+            measures = examination.measures()
+            return replace(capture, measures=measures, reasons=examination.faults(measures) or capture.reasons)
+        if eye and capture.template and self._describer and purpose in (Purpose.SEARCH, Purpose.TRAINING):
+            features = self._describer.describe(eye, turns=purpose is Purpose.TRAINING)
+            capture = replace(capture, template=replace(capture.template, features=features))
+        if eye and purpose is Purpose.ENROLMENT and not alone:
+            capture = replace(capture, picture=_eye_alone(eye))
+        return capture
+
 
 def _worth(seen: Seen) -> tuple[bool, int, bool]:
     return bool(seen[0].template), seen[0].quality, bool(seen[1])
@@ -145,19 +163,9 @@ def _sides(found: Sequence[Masks]) -> list[Side]:
     return [Side.UNKNOWN] * len(found)
 
 
-def _finished(capture: Capture, eye: LocatedEye | None, purpose: Purpose, alone: bool) -> Capture:
-    """What takes time, and is wanted of the chosen eyes only."""
-    if eye and (purpose is Purpose.REPORT or not capture.template):
-        examination = Examination(eye)
-        measures = examination.measures()
-        capture = replace(capture, measures=measures, reasons=examination.faults(measures) or capture.reasons)
-    if eye and capture.template and purpose is Purpose.ENROLMENT and not alone:
-        capture = replace(capture, picture=_eye_alone(eye))
-    return capture
-
-
 def _eye_alone(eye: LocatedEye) -> bytes:
     iris = eye.boundaries.iris
     left, top = max(round(iris.x - 2.2 * iris.radius), 0), max(round(iris.y - 1.65 * iris.radius), 0)
-    pixels = eye.frame.pixels[top : round(iris.y + 1.65 * iris.radius), left : round(iris.x + 2.2 * iris.radius)]
+    part = np.s_[top : round(iris.y + 1.65 * iris.radius), left : round(iris.x + 2.2 * iris.radius)]
+    pixels = eye.frame.pixels[part] if eye.frame.colour is None else eye.frame.colour[part][..., ::-1]
     return cv2.imencode(".png", pixels)[1].tobytes()

@@ -30,14 +30,14 @@ _BURST_STARTS = (b"GIF8", b"RIFF", b"\x89PNG", b"II*\0", b"MM\0*")
 _PAGE_MILLISECONDS = 100
 
 
-def frames(file: ImageFile, *, tracking: bool) -> Iterator[Timed] | None:
+def frames(file: ImageFile, *, tracking: bool, colour: bool = False) -> Iterator[Timed] | None:
     """Nothing for a file of one picture. With `tracking`, the first seconds are given at up to 30 frames each."""
     if container := _container(file.data):
-        return _video(file, container, tracking)
+        return _video(file, container, tracking, colour)
     if file.data.startswith(_BURST_STARTS):
         with opened(file) as image:
             if getattr(image, "is_animated", False):
-                return _burst(file)
+                return _burst(file, colour)
     return None
 
 
@@ -50,7 +50,7 @@ def _container(data: bytes) -> str | None:
     return "avi" if data.startswith(b"RIFF") and data[8:12] == b"AVI " else None
 
 
-def _video(file: ImageFile, container: str, tracking: bool) -> Iterator[Timed]:
+def _video(file: ImageFile, container: str, tracking: bool, colour: bool) -> Iterator[Timed]:
     import av
 
     most_pixels, reformatter = {"max_pixels": str(MAX_VIDEO_PIXELS)}, av.video.reformatter.VideoReformatter()
@@ -68,7 +68,7 @@ def _video(file: ImageFile, container: str, tracking: bool) -> Iterator[Timed]:
                 moment, frame = max(group, key=lambda timed: 0 if tracking else _sharpness(timed[1], reformatter))
                 if tracking and moment > _TRACKED_SECONDS:
                     return
-                yield moment, Picture.of(_upright(frame))
+                yield moment, Picture.of(_upright(frame, colour), colour=colour)
     except (av.FFmpegError, OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or error
         raise InvalidImage(f"{file.name}: the video is damaged or truncated ({cause})") from error
@@ -103,13 +103,14 @@ def _sharpness(frame: "VideoFrame", reformatter: "VideoReformatter") -> float:
     return float(cv2.norm(cv2.Laplacian(small.to_ndarray(), cv2.CV_16S), cv2.NORM_L1))
 
 
-def _upright(frame: "VideoFrame") -> Image.Image:
+def _upright(frame: "VideoFrame", colour: bool) -> Image.Image:
     """Phones film on their side, and note by how much."""
-    red = Image.fromarray(cv2.extractChannel(frame.to_ndarray(format="rgb24"), 0))
-    return red.rotate(frame.rotation, expand=True) if frame.rotation else red
+    pixels = frame.to_ndarray(format="rgb24")
+    image = Image.fromarray(pixels if colour else cv2.extractChannel(pixels, 0))
+    return image.rotate(frame.rotation, expand=True) if frame.rotation else image
 
 
-def _burst(file: ImageFile) -> Iterator[Timed]:
+def _burst(file: ImageFile, colour: bool) -> Iterator[Timed]:
     with opened(file) as image:
         moment = pixels = 0
         for count, page in enumerate(ImageSequence.Iterator(image), 1):
@@ -118,5 +119,5 @@ def _burst(file: ImageFile) -> Iterator[Timed]:
                 raise ImageTooLarge(
                     f"{file.name}: the burst is past the limit of {MAX_BURST_FRAMES} frames or megapixels"
                 )
-            yield moment / 1000, Picture.of(ImageOps.exif_transpose(page))
+            yield moment / 1000, Picture.of(ImageOps.exif_transpose(page), colour=colour)
             moment += page.info.get("duration") or _PAGE_MILLISECONDS

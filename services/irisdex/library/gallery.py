@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Self
 
 from irisdex.core.backend import Applicant, Backend, Probe, only, outcome_of
 from irisdex.core.challenge import Challenge
-from irisdex.core.errors import Forbidden, GalleryExists, IrisdexError, RecipeMismatch
+from irisdex.core.errors import Forbidden, GalleryExists, InvalidArgument, IrisdexError, RecipeMismatch
 from irisdex.core.limits import MAX_PAGE
 from irisdex.core.names import DEFAULT_GALLERY, gallery_name, subject_id
 from irisdex.core.records import ErasureReceipt, GalleryInfo, PolicyChange, SampleInfo, SubjectInfo, every_item
@@ -18,7 +18,7 @@ from irisdex.core.template import Template
 from irisdex.core.terms import Terms
 from irisdex.ingest.sources import ImageSource, read_capture, read_image, read_sided, sided
 from irisdex.library.stateless import RecipeName
-from irisdex.recipes import DEFAULT_RECIPE
+from irisdex.recipes import DEFAULT_RECIPE, SHIPPED, find_recipe
 from irisdex.wiring.location import open_backend
 from irisdex.wiring.stages import named_ingest
 
@@ -155,17 +155,22 @@ class Gallery:
     ) -> "CameraReport":
         """Set the gallery's thresholds from labelled images of its camera. The images stay on this machine.
 
-        `recipe` names the gallery's own, if that is not the default one.
+        `recipe` names the gallery's own, if that is not a shipped one.
         """
         from irisdex.evaluation import camera, sample  # They load the compiler.
 
-        entries, (loaded, ingest) = sample.whole_manifest(manifest), named_ingest(recipe)
-        if (wanted := self.info().recipe) != loaded.id:
+        entries, wanted = sample.whole_manifest(manifest), self.info().recipe
+        loaded, ingest = named_ingest(next((name for name in SHIPPED if find_recipe(name).id == wanted), recipe))
+        if wanted != loaded.id:
             raise RecipeMismatch(f"gallery {self.name!r} has recipe {wanted}, not {loaded.id}: name its folder")
         report = camera.calibrate_camera(sample.labelled_templates(entries, ingest, progress)[0], loaded.calibration)
         if apply:
             self._backend.set_calibration(self.name, loaded.id, report.calibration)
         return report
+
+    def rekey(self) -> GalleryInfo:
+        """Put the gallery's codes under a new protection key, or under their first. No score changes."""
+        return self._backend.rekey(self.name)
 
     def reset_calibration(self) -> GalleryInfo:
         """Go back to the thresholds of the gallery's recipe."""
@@ -185,19 +190,27 @@ class Gallery:
 
 
 def open(
-    store: str | os.PathLike[str], gallery: str = DEFAULT_GALLERY, *, api_key: str | None = None, create: bool = False
+    store: str | os.PathLike[str],
+    gallery: str = DEFAULT_GALLERY,
+    *,
+    api_key: str | None = None,
+    create: bool = False,
+    recipe: RecipeName = DEFAULT_RECIPE,
 ) -> Gallery:
     """`store` is a folder, or the URL of a server, whose `api_key` may also be in IRISDEX_API_KEY.
 
-    A new or empty folder becomes a store with a `default` gallery. With `create`, a missing gallery is added.
+    A new or empty folder becomes a store with a `default` gallery. With `create`, a missing gallery is added, and
+    has that `recipe`.
     """
     gallery_name(gallery)
     backend = open_backend(store, api_key)
     with ExitStack() as on_failure:
         on_failure.callback(backend.close)
+        if recipe != DEFAULT_RECIPE and (gallery == DEFAULT_GALLERY or not create):
+            raise InvalidArgument("a recipe is chosen when a gallery is made: give `create=True`, and a gallery's name")
         if create:
             with suppress(GalleryExists):
-                backend.create_gallery(gallery, DEFAULT_RECIPE, PolicyChange())
+                backend.create_gallery(gallery, os.fspath(recipe), PolicyChange())
         with suppress(Forbidden):  # A key may be allowed to search a gallery, and not to look at it.
             backend.gallery(gallery)
         on_failure.pop_all()

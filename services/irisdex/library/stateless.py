@@ -23,7 +23,7 @@ def extract(image: ImageSource, *, eye: str = Side.UNKNOWN, recipe: RecipeName =
     Raises InvalidImage for a file that cannot be read, and UnusableCapture where it shows no usable iris.
     """
     file = read_image(image, Side.named(eye))
-    return best_template(named_ingest(recipe)[1].extract(file, Purpose.PROBE))
+    return best_template(named_ingest(recipe)[1].extract(file, Purpose.SEARCH))
 
 
 def compare(

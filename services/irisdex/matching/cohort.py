@@ -9,6 +9,7 @@ import numpy as np
 
 from irisdex.core.arrays import Bytes, Floats, Indices, Words
 from irisdex.core.calibration import Calibration
+from irisdex.core.protection import Protection
 from irisdex.matching.kernels import row_spreads, score_rows
 from irisdex.matching.packing import pack_probes, pack_references
 
@@ -18,10 +19,11 @@ _AT_ONCE = 256
 
 
 class Cohort:
-    def __init__(self, codes: Bytes) -> None:
+    def __init__(self, codes: Bytes, protection: Protection | None = None) -> None:
         """One code for each eye. Too few are no cohort, and leave scores as they are."""
         codes = codes[: len(codes) * (len(codes) >= LEAST_COHORT_EYES)]
-        self._as_probes, self._as_references = pack_probes(codes), pack_references(codes)
+        self._as_probes, self._as_references = pack_probes(codes, protection), pack_references(codes, protection)
+        self._protection = protection
 
     def __bool__(self) -> bool:
         return bool(len(self._as_references))
@@ -31,7 +33,9 @@ class Cohort:
 
     def scaling(self, calibration: Calibration, probes: Bytes, hits: Indices, references: Words) -> Floats:
         """For each reference, against the probe that `hits` names."""
-        parts = (pack_probes(probes[first : first + _AT_ONCE]) for first in range(0, len(probes), _AT_ONCE))
+        parts = (
+            pack_probes(probes[first : first + _AT_ONCE], self._protection) for first in range(0, len(probes), _AT_ONCE)
+        )
         own = np.concatenate(list(map(self.probe_spreads, parts)))
         return scale(calibration, own[hits], _spreads(np.ascontiguousarray(_scores(self._as_probes, references).T)))
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 import numpy as np
 
 from irisdex.core.arrays import Bytes, Floats, Indices, Words
+from irisdex.core.protection import Protection
 from irisdex.core.stages import Found, Hit
 from irisdex.core.template import Template
 from irisdex.matching.kernels import keep_best, score_rows, sketch_scores
@@ -62,8 +63,8 @@ class _Segment:
 class Index:
     """One thread at a time may change it, while any number search it."""
 
-    def __init__(self, segment: int = SEGMENT) -> None:
-        self._capacity = segment
+    def __init__(self, segment: int = SEGMENT, protection: Protection | None = None) -> None:
+        self._capacity, self.protection = segment, protection
         self._segments: list[_Segment] = []
         self.size = 0
         self.holes = 0
@@ -96,7 +97,7 @@ class Index:
 
         def scan(task: tuple[_Segment, int]) -> tuple[Floats, Indices]:
             segment, first = task
-            return segment.search(pack_probes(codes[first : first + _PROBES_PER_TASK]), limit, cut)
+            return segment.search(pack_probes(codes[first : first + _PROBES_PER_TASK], self.protection), limit, cut)
 
         raw, owners = _no_hits(len(probes), limit)
         for (_, first), part in zip(tasks, in_parallel(scan, tasks), strict=True):

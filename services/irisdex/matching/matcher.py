@@ -54,7 +54,7 @@ class IndexMatcher:
             # A few samples: reading them costs less than finding them in memory, and needs no warm index.
             gallery = self._feed.gallery(search.gallery)
             batches = self._feed.samples(gallery, since=search.since or 0, subject=search.subject)
-            index = _fill(Index(_SMALL_SEGMENT), batches)
+            index = _fill(Index(_SMALL_SEGMENT, self._feed.protection(gallery)), batches)
         check_one_recipe(search.probes, gallery.recipe)
         calibration, cohort = gallery.calibration, self._cohort(gallery, slot)
         cut = None if search.exact else calibration.shortlist_cut
@@ -78,10 +78,11 @@ class IndexMatcher:
     def _cohort(self, gallery: GalleryRecord, slot: _Slot) -> Cohort:
         if not (members := slot.cohort) or members.gallery.stamp != gallery.stamp:
             samples = self._feed.cohort(gallery, COHORT_EYES)
-            if members and (members.samples, members.gallery.recipe) == (samples, gallery.recipe):
+            if members and members.samples == samples and members.gallery.codes_alike(gallery):
                 slot.cohort = members = replace(members, gallery=gallery)
             else:
-                slot.cohort = members = _Members(gallery, samples, Cohort(self._feed.codes(gallery, samples)))
+                cohort = Cohort(self._feed.codes(gallery, samples), self._feed.protection(gallery))
+                slot.cohort = members = _Members(gallery, samples, cohort)
         return members.cohort
 
     def _catch_up(self, key: int, slot: _Slot) -> _Loaded:
@@ -96,12 +97,12 @@ class IndexMatcher:
                 old.index.erase(erased)
                 index = _fill(old.index, self._feed.samples(gallery, since=old.gallery.revision))
             else:
-                index = _fill(Index(), self._feed.samples(gallery))
+                index = _fill(Index(SEGMENT, self._feed.protection(gallery)), self._feed.samples(gallery))
             slot.loaded = _Loaded(gallery, index)
             return slot.loaded
 
 
 def _fill(index: Index, batches: Iterable[tuple[Indices, Bytes]]) -> Index:
     for subjects, codes in batches:
-        index.add(subjects, pack_references(codes))
+        index.add(subjects, pack_references(codes, index.protection))
     return index

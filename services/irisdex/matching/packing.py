@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from irisdex.core.arrays import Bytes, Words
+from irisdex.core.protection import Protection
 from irisdex.core.scoring import MAX_ROTATION, SECTORS
 from irisdex.core.template import ANGLES, CODE_SHAPE, PLANES, Template
 
@@ -23,19 +24,23 @@ SKETCH = np.r_[:SECTORS, MASK:WORDS]
 """The words that the first pass reads: the first plane and the mask."""
 
 _COLUMNS = (np.arange(0, ANGLES, 2) + np.arange(TURNS)[:, None] - TURNS // 2) % ANGLES
-_PROBE_BYTES = (_COLUMNS[:, None] + ANGLES * np.arange(PLANES + 1)[:, None]).reshape(TURNS, -1)
+_PROBE_BYTES = _COLUMNS[:, None] + ANGLES * np.arange(PLANES + 1)[:, None]
 
 
 def stack(templates: Sequence[Template]) -> Bytes:
     return np.frombuffer(b"".join(template.code for template in templates), np.uint8).reshape(-1, *CODE_SHAPE)
 
 
-def pack_references(codes: Bytes) -> Words:
+def pack_references(codes: Bytes, protection: Protection | None = None) -> Words:
     """(templates, WORDS)"""
-    return np.ascontiguousarray(codes[..., ::2]).view(np.uint64).reshape(-1, WORDS)
+    return _words(codes[..., ::2], protection).reshape(-1, WORDS)
 
 
-def pack_probes(codes: Bytes) -> Words:
-    """(templates, TURNS, WORDS)"""
-    turned: Bytes = codes.reshape(len(codes), (PLANES + 1) * ANGLES).take(_PROBE_BYTES, 1)
-    return turned.view(np.uint64)
+def pack_probes(codes: Bytes, protection: Protection | None = None) -> Words:
+    """(templates, TURNS, WORDS). A probe is turned before it is protected, as a protected code cannot be."""
+    turned = codes.reshape(len(codes), (PLANES + 1) * ANGLES).take(_PROBE_BYTES, 1)
+    return _words(turned, protection).reshape(-1, TURNS, WORDS)
+
+
+def _words(halves: Bytes, protection: Protection | None) -> Words:
+    return np.ascontiguousarray(protection.apply(halves) if protection else halves).view(np.uint64)

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
+from dataclasses import replace
 from itertools import chain
 
 import grpc
@@ -89,7 +90,7 @@ class ShardedMatcher:
             shards=len(self._shards),
             gallery=search.gallery,
             stamp=search.stamp,
-            probes=map(pack_template, search.probes),
+            probes=(pack_template(replace(probe, features=b"")) for probe in search.probes),
             limit=search.limit,
             subject=search.subject,
             since=search.since,

@@ -7,14 +7,15 @@ from pathlib import Path
 
 from irisdex.core.calibration import Calibration
 from irisdex.core.errors import InvalidRecipe
+from irisdex.core.methods import method_named
 from irisdex.core.recipe import Recipe
 from irisdex.files import replace_file
 
 DEFAULT_RECIPE = "default"
-SHIPPED = (DEFAULT_RECIPE,)
+SELF_CONTAINED = (DEFAULT_RECIPE, "yolo-lbp")
+SHIPPED = (*SELF_CONTAINED, "keye")
 
 _DESCRIPTION = "recipe.json"
-_ROLES = ("segmenter", "encoder")
 
 
 def find_recipe(name: str | os.PathLike[str]) -> Recipe:
@@ -26,7 +27,7 @@ def find_recipe(name: str | os.PathLike[str]) -> Recipe:
         )
     try:
         fields = json.loads((folder / _DESCRIPTION).read_bytes())
-        models = {role: (folder / f"{role}.onnx").read_bytes() for role in _ROLES}
+        models = {role: (folder / f"{role}.onnx").read_bytes() for role in method_named(fields["method"]).roles}
         recipe = Recipe(
             fields["name"], fields["method"], models, Calibration.from_fields(fields["calibration"]).checked()
         )

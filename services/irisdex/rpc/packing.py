@@ -5,7 +5,7 @@ from dataclasses import asdict
 import numpy as np
 
 from irisdex.core.arrays import Bytes
-from irisdex.core.capture import Masks
+from irisdex.core.capture import Frame, Masks
 from irisdex.core.errors import InvalidArgument
 from irisdex.core.geometry import Boundaries, Ellipse, Window
 from irisdex.core.recipe import RecipeKey
@@ -32,6 +32,18 @@ def unpack_picture(message: wire.Picture) -> Bytes:
     return pixels.reshape(message.height, message.width)
 
 
+def pack_frame(frame: Frame) -> wire.Frame:
+    colour = b"" if frame.colour is None else frame.colour.tobytes()
+    return wire.Frame(pixels=pack_picture(frame.pixels), shrunk=frame.shrunk, colour=colour)
+
+
+def unpack_frame(message: wire.Frame) -> Frame:
+    pixels, colour = unpack_picture(message.pixels), np.frombuffer(message.colour, np.uint8)
+    if colour.size not in (0, 3 * pixels.size):
+        raise InvalidArgument("a frame's colours do not fill its height and width")
+    return Frame(pixels, max(message.shrunk, 1), colour.reshape(*pixels.shape, 3) if colour.size else None)
+
+
 def pack_masks(masks: Masks) -> wire.Masks:
     pupil, iris, visible = map(pack_picture, (masks.pupil, masks.iris, masks.visible))
     return wire.Masks(**asdict(masks.window), pupil=pupil, iris=iris, visible=visible)
@@ -51,8 +63,8 @@ def unpack_boundaries(message: wire.Boundaries) -> Boundaries:
 
 
 def pack_template(template: Template) -> wire.Template:
-    return wire.Template(recipe=template.recipe, code=template.code)
+    return wire.Template(recipe=template.recipe, code=template.code, features=template.features)
 
 
 def unpack_template(message: wire.Template) -> Template:
-    return Template(message.recipe, message.code)
+    return Template(message.recipe, message.code, message.features)

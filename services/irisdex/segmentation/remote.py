@@ -8,7 +8,7 @@ from irisdex.core.capture import Frame, Masks
 from irisdex.core.recipe import RecipeKey
 from irisdex.core.stages import Segmenter
 from irisdex.rpc.calling import Replicas
-from irisdex.rpc.packing import pack_masks, pack_picture, pack_recipe, unpack_masks, unpack_picture, unpack_recipe
+from irisdex.rpc.packing import pack_frame, pack_masks, pack_recipe, unpack_frame, unpack_masks, unpack_recipe
 from irisdex.rpc.v1.segmentation_pb2 import SegmentRequest, SegmentResponse
 from irisdex.rpc.v1.segmentation_pb2_grpc import SegmentationServiceServicer, SegmentationServiceStub
 
@@ -18,8 +18,7 @@ class SegmentationService(SegmentationServiceServicer):
         self._stage_for = stage_for
 
     def Segment(self, request: SegmentRequest, context: grpc.ServicerContext) -> SegmentResponse:
-        frame = Frame(unpack_picture(request.frame), max(request.shrunk, 1))
-        eyes = self._stage_for(unpack_recipe(request.recipe)).segment(frame)
+        eyes = self._stage_for(unpack_recipe(request.recipe)).segment(unpack_frame(request.frame))
         return SegmentResponse(eyes=map(pack_masks, eyes))
 
 
@@ -28,5 +27,5 @@ class RemoteSegmenter:
         self._service, self._recipe = service, pack_recipe(recipe)
 
     def segment(self, frame: Frame) -> list[Masks]:
-        request = SegmentRequest(recipe=self._recipe, frame=pack_picture(frame.pixels), shrunk=frame.shrunk)
+        request = SegmentRequest(recipe=self._recipe, frame=pack_frame(frame))
         return list(map(unpack_masks, self._service.call(lambda stub: stub.Segment, request).eyes))

@@ -1,6 +1,7 @@
-"""Finds an iris of any size with one U-Net: first on wide views of the frame, then on a close-up."""
+"""Finds an iris of any size with one network: first on wide views of the frame, then on a close-up."""
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 
 import cv2
@@ -38,7 +39,7 @@ _CENTRED = 0.1
 """How far, in iris radii, an iris may be from the place and size that its close-up assumed."""
 
 
-class UNetSegmenter:
+class ViewSegmenter(ABC):
     def __init__(self, session: Session) -> None:
         self._session = session
 
@@ -59,7 +60,7 @@ class UNetSegmenter:
                 break
         if not (eyes := eyes or ([dark] if dark else [])):
             raise UnusableCapture(Reason.NO_IRIS)
-        return _one_person(eyes)
+        return one_person(eyes)
 
     def close_up(self, frame: Frame, guess: Ellipse) -> Masks | None:
         """Look again until the iris is centred in the view. Nothing if it fades or wanders."""
@@ -85,6 +86,12 @@ class UNetSegmenter:
         ]
         return sorted(found, key=lambda blob: -blob.radius)[:_CANDIDATES]
 
+    @abstractmethod
+    def _maps(self, view: Bytes) -> Bytes:
+        """Of the pupil disc, the iris disc and the visible iris."""
+
+
+class UNetSegmenter(ViewSegmenter):
     def _maps(self, view: Bytes) -> Bytes:
         maps: Bytes = self._session.run(view[None, None])[0]
         return maps
@@ -94,7 +101,8 @@ def _among(eyes: list[Masks], x: float, y: float) -> bool:
     return any(math.dist(eye.window.centre, (x, y)) < eye.window.side * 0.6 for eye in eyes)
 
 
-def _one_person(eyes: list[Masks]) -> list[Masks]:
+def one_person(eyes: list[Masks]) -> list[Masks]:
+    """`eyes` come largest first."""
     largest, *others = (eye for eye in eyes if eye.window.side >= _FELLOW_SIZE * eyes[0].window.side)
     reach = _FELLOW_DISTANCE * largest.window.side * CLOSE_UP_RADIUS / VIEW
     if len(others) > 1 or any(math.dist(largest.window.centre, eye.window.centre) > reach for eye in others):

@@ -37,22 +37,28 @@ def serve_everything(folder: str, listening: Listening) -> None:
 
     working = Repeating(_LOOK_SECONDS, run_jobs, at_once=True)
     engine.jobs.wake = working.wake
+    retraining = Repeating(_LOOK_SECONDS, engine.classifiers.retrain, at_once=True)
+    engine.classifiers.wake = retraining.wake
     following, purging = (
         Repeating(_LOOK_SECONDS, matcher.follow, at_once=True),
         Repeating(PURGE_SECONDS, engine.purge, at_once=True),
     )
-    with closing(engine), working, following, purging:
-        engine.check()  # Loads the models and the kernels, which the first request would otherwise wait for.
-        _listen(engine, listening)
+    with closing(engine), working, retraining, following, purging:
+        try:
+            engine.check()  # Loads the models and the kernels, which the first request would otherwise wait for.
+            _listen(engine, listening)
+        finally:
+            engine.classifiers.stopping.set()
 
 
 def serve_gateway(listening: Listening) -> None:
     from irisdex.wiring.cluster import cluster_engine
-    from irisdex.worker.queue import WORK, Queue
+    from irisdex.worker.queue import RETRAIN, WORK, Queue
 
     queue = Queue(settings.url("REDIS_URL", "redis", "rediss"))
     with closing(cluster_engine()) as engine:
         engine.jobs.wake = lambda: queue.send(WORK, _WORKERS_WOKEN)
+        engine.classifiers.wake = lambda: queue.send(RETRAIN)
         _listen(engine, listening)
 
 

@@ -1,22 +1,21 @@
 """What a matcher reads to keep its index in step with the database."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 
 import numpy as np
-from sqlalchemy import Row, bindparam, select
+from sqlalchemy import bindparam, select
 
 from irisdex.core.arrays import Bytes, Indices
+from irisdex.core.protection import Protection
 from irisdex.core.records import GalleryRecord
 from irisdex.core.stages import Shard
-from irisdex.core.template import CODE_SHAPE
+from irisdex.store import codes
 from irisdex.store.database import Database
 from irisdex.store.galleries import find_gallery
-from irisdex.store.subjects import template_context
-from irisdex.store.tables import changes, eyes, galleries, samples, templates
+from irisdex.store.tables import changes, eyes, galleries, samples
 from irisdex.store.vault import Vault
 
 _BATCH = 4096
-_CODES = select(eyes.c.subject_id, templates.c.sealed_code).select_from(samples.join(eyes).join(templates))
 _COHORT = (
     select(samples.c.id)
     .where(samples.c.gallery_id == bindparam("gallery"), samples.c.cohort_rank >= 0)
@@ -45,7 +44,7 @@ class Feed:
         )
         with self._database.transaction() as connection:
             log = connection.execute(wanted.order_by(changes.c.revision)).all()
-        if not log or log[0].stamp != old.stamp or old.recipe != new.recipe:
+        if not log or log[0].stamp != old.stamp or not old.codes_alike(new):
             return None
         return [change.erased_subject for change in log[1:] if change.erased_subject]
 
@@ -53,7 +52,7 @@ class Feed:
         self, gallery: GalleryRecord, *, since: int = 0, subject: int | None = None
     ) -> Iterator[tuple[Indices, Bytes]]:
         """Batches of subjects and their codes, enrolled after revision `since` and up to the gallery's."""
-        wanted = _CODES.where(templates.c.recipe_id == gallery.recipe)
+        wanted = codes.CODES
         if self._shard.count > 1:
             wanted = wanted.where(eyes.c.subject_id % self._shard.count == self._shard.number)
         if subject is None:
@@ -63,8 +62,8 @@ class Feed:
         else:
             wanted = wanted.where(eyes.c.subject_id == subject)
         with self._database.transaction() as connection:
-            for rows in connection.execute(wanted.execution_options(yield_per=_BATCH)).partitions():
-                yield np.array([row[0] for row in rows]), self._unsealed(gallery, rows)
+            for rows in connection.execute(wanted.execution_options(yield_per=_BATCH), codes.of(gallery)).partitions():
+                yield np.array([row[0] for row in rows]), codes.opened(self._vault, gallery, rows)
 
     def cohort(self, gallery: GalleryRecord, most: int) -> list[int]:
         """The samples that normalise scores at the gallery's revision: the same on every shard."""
@@ -74,10 +73,9 @@ class Feed:
             )
 
     def codes(self, gallery: GalleryRecord, keys: Collection[int]) -> Bytes:
-        wanted = _CODES.where(templates.c.recipe_id == gallery.recipe, samples.c.id.in_(keys)).order_by(samples.c.id)
+        wanted = codes.CODES.where(samples.c.id.in_(keys)).order_by(samples.c.id)
         with self._database.statements() as connection:
-            return self._unsealed(gallery, connection.execute(wanted).all())
+            return codes.opened(self._vault, gallery, connection.execute(wanted, codes.of(gallery)).all())
 
-    def _unsealed(self, gallery: GalleryRecord, rows: Sequence[Row[int, bytes]]) -> Bytes:
-        codes = b"".join([self._vault.unseal(sealed, template_context(gallery, key)) for key, sealed in rows])
-        return np.frombuffer(codes, np.uint8).reshape(-1, *CODE_SHAPE)
+    def protection(self, gallery: GalleryRecord) -> Protection | None:
+        return self._vault.protection(gallery.sealed_protection)

@@ -9,10 +9,13 @@ from sqlalchemy import Connection, Row, bindparam, insert, select, update
 
 from irisdex.core.calibration import Calibration
 from irisdex.core.errors import GalleryExists, GalleryNotFound, StoreError
+from irisdex.core.methods import method_named
 from irisdex.core.recipe import Recipe
 from irisdex.core.records import GalleryInfo, GalleryRecord, Page, Policy, PolicyChange
+from irisdex.store import codes
 from irisdex.store.database import paged
 from irisdex.store.tables import changes, galleries, identity, models, recipes
+from irisdex.store.vault import Vault
 
 _BY_NAME = select(galleries).where(galleries.c.name == bindparam("wanted"))
 _BY_KEY = select(galleries).where(galleries.c.id == bindparam("wanted"))
@@ -41,7 +44,7 @@ def lock_gallery(connection: Connection, key: int) -> None:
     connection.execute(update(galleries).where(galleries.c.id == key).values(stamp=galleries.c.stamp))
 
 
-def add_gallery(connection: Connection, name: str, recipe: Recipe, policy: Policy) -> GalleryRecord:
+def add_gallery(connection: Connection, vault: Vault, name: str, recipe: Recipe, policy: Policy) -> GalleryRecord:
     lock_store(connection)
     if connection.execute(_BY_NAME, {"wanted": name}).first():
         raise GalleryExists(f"there is already a gallery named {name!r}")
@@ -53,8 +56,10 @@ def add_gallery(connection: Connection, name: str, recipe: Recipe, policy: Polic
         rows = [{"recipe_id": recipe.id, "role": role, "onnx": onnx} for role, onnx in recipe.models.items()]
         connection.execute(insert(models), rows)
     values = {"name": name, "recipe_id": recipe.id, "calibration": calibration, "stamp": 0, "policy": asdict(policy)}
-    connection.execute(insert(galleries).values(values))
-    return advance(connection, find_gallery(connection, name))
+    method = method_named(recipe.method)
+    connection.execute(insert(galleries).values(**values, classified=0 if method.classifier else None))
+    gallery = find_gallery(connection, name)
+    return change_protection(connection, vault, gallery) if method.protected else advance(connection, gallery)
 
 
 def advance(connection: Connection, gallery: GalleryRecord) -> GalleryRecord:
@@ -83,9 +88,15 @@ def change_calibration(
     return find_gallery(connection, gallery.key)
 
 
+def change_protection(connection: Connection, vault: Vault, gallery: GalleryRecord) -> GalleryRecord:
+    codes.rekey(connection, vault, advance(connection, gallery))
+    return find_gallery(connection, gallery.key)
+
+
 def recount(connection: Connection, gallery: GalleryRecord, subjects: int, samples: int) -> None:
     counts = {"subjects": galleries.c.subjects + subjects, "samples": galleries.c.samples + samples}
-    connection.execute(update(galleries).where(galleries.c.id == gallery.key).values(counts))
+    changed = gallery.stamp if samples else gallery.changed
+    connection.execute(update(galleries).where(galleries.c.id == gallery.key).values(**counts, changed=changed))
 
 
 def find_recipe(connection: Connection, key: str) -> Recipe:
@@ -110,4 +121,8 @@ def _record(row: Row[Any] | None, wanted: str | int) -> GalleryRecord:
         calibration=Calibration.from_fields(row.calibration),
         revision=row.revision,
         stamp=row.stamp,
+        changed=row.changed,
+        classifier="none" if row.classified is None else "current" if row.classified == row.changed else "retraining",
+        protection_keys=row.protection_keys,
+        sealed_protection=row.sealed_protection,
     )

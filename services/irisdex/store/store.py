@@ -17,6 +17,7 @@ from irisdex.store.challenges import Challenges
 from irisdex.store.chunks import ChunkQueue
 from irisdex.store.database import Database
 from irisdex.store.feed import Feed
+from irisdex.store.heads import HeadStore
 from irisdex.store.jobs import JobStore, drop_chunks
 from irisdex.store.keys import Keys
 from irisdex.store.replays import Replays
@@ -33,7 +34,7 @@ def prepare(database: Database, first: FirstGallery) -> None:
     with database.upgrading() as connection:
         if not connection.execute(select(tables.identity)).first():
             master_key.create_identity(connection)
-            galleries.add_gallery(connection, *first())
+            galleries.add_gallery(connection, master_key.unlock(connection, database.name), *first())
 
 
 class Store:
@@ -48,6 +49,7 @@ class Store:
         self.audit = AuditLog(database, self._vault)
         self.replays = Replays(database, self._vault)
         self.challenges = Challenges(database)
+        self.heads = HeadStore(database, self._vault, self._shelf)
         self.jobs = JobStore(database, self._vault, self._shelf)
         self.chunks = ChunkQueue(database, self._vault, self._shelf)
 
@@ -75,7 +77,7 @@ class Store:
 
     def create_gallery(self, name: str, recipe: Recipe, policy: Policy) -> GalleryRecord:
         with self._database.transaction() as connection:
-            return galleries.add_gallery(connection, name, recipe, policy)
+            return galleries.add_gallery(connection, self._vault, name, recipe, policy)
 
     def set_policy(self, gallery: GalleryRecord, change: PolicyChange) -> GalleryRecord:
         with self._database.transaction() as connection:
@@ -84,6 +86,12 @@ class Store:
     def set_calibration(self, gallery: GalleryRecord, calibration: Calibration | None) -> GalleryRecord:
         with self._database.transaction() as connection:
             return galleries.change_calibration(connection, gallery, calibration)
+
+    def rekey(self, gallery: GalleryRecord) -> GalleryRecord:
+        with self._database.transaction() as connection:
+            gallery = galleries.change_protection(connection, self._vault, gallery)
+        self._database.scrub()
+        return gallery
 
     def delete_gallery(self, gallery: GalleryRecord, *, force: bool) -> None:
         with self._database.transaction() as connection:

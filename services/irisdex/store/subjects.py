@@ -13,8 +13,9 @@ from irisdex.core.records import GalleryRecord, Page, SampleInfo, SubjectInfo
 from irisdex.core.sides import Side
 from irisdex.core.template import Template
 from irisdex.core.terms import Terms
+from irisdex.store import codes
 from irisdex.store.database import paged
-from irisdex.store.tables import eyes, now, samples, subjects, templates
+from irisdex.store.tables import eyes, now, samples, subjects
 from irisdex.store.vault import Vault
 
 _ROW = select(subjects).where(subjects.c.name_hash == bindparam("hash"), subjects.c.gallery_id == bindparam("gallery"))
@@ -25,11 +26,7 @@ _COUNTS = (
     .where(eyes.c.subject_id.in_(bindparam("keys", expanding=True)))
     .group_by(eyes.c.subject_id)
 )
-_SAMPLES = (
-    select(eyes.c.side, samples.c.image_hash, templates.c.sealed_code)
-    .select_from(eyes.join(samples).join(templates))
-    .where(eyes.c.subject_id == bindparam("subject"), templates.c.recipe_id == bindparam("recipe"))
-)
+_SAMPLES = codes.CODES.add_columns(eyes.c.side, samples.c.image_hash).where(eyes.c.subject_id == bindparam("subject"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,10 +48,6 @@ class Subject:
 
 def _past(moment: datetime | None) -> bool:
     return moment is not None and moment <= now()
-
-
-def template_context(gallery: GalleryRecord, subject: int) -> str:
-    return f"template of subject {subject} in gallery {gallery.key} under recipe {gallery.recipe}"
 
 
 class Subjects:
@@ -93,10 +86,10 @@ class Subjects:
         return Page.of({row.id: SampleInfo(row.id, Side(row.side), row.created_at) for row in rows}, limit)
 
     def samples(self, subject: int) -> list[Sample]:
-        context, recipe = template_context(self.gallery, subject), self.gallery.recipe
+        rows = self._connection.execute(_SAMPLES, {"subject": subject, **codes.of(self.gallery)}).all()
         return [
-            Sample(Side(row.side), row.image_hash, Template(recipe, self._vault.unseal(row.sealed_code, context)))
-            for row in self._connection.execute(_SAMPLES, {"subject": subject, "recipe": recipe})
+            Sample(Side(row.side), row.image_hash, Template(self.gallery.recipe, code.tobytes()))
+            for row, code in zip(rows, codes.opened(self._vault, self.gallery, rows), strict=True)
         ]
 
     def set_terms(self, subject: int, terms: Terms) -> None:

@@ -84,6 +84,12 @@ galleries = Table(
     Column("stamp", BigInteger, nullable=False),
     Column("subjects", BigInteger, nullable=False, default=0),
     Column("samples", BigInteger, nullable=False, default=0),
+    # Two stamps: of the last change to its samples, and of the one that its classifier, if it has one, has learnt.
+    Column("changed", BigInteger, nullable=False, default=0),
+    Column("classified", BigInteger),
+    Column("training_until", Moment),
+    Column("protection_keys", Integer, nullable=False, default=0),
+    Column("sealed_protection", LargeBinary),
     Column("created_at", Moment, nullable=False, default=now),
     sqlite_autoincrement=True,
 )
@@ -137,6 +143,14 @@ templates = Table(
     Column("sample_id", ForeignKey("samples.id", ondelete="CASCADE"), primary_key=True),
     Column("recipe_id", ForeignKey("recipes.id"), primary_key=True),
     Column("sealed_code", LargeBinary, nullable=False),
+    Column("sealed_features", LargeBinary),
+)
+
+heads = Table(
+    "heads",
+    metadata,
+    Column("gallery_id", ForeignKey("galleries.id", ondelete="CASCADE"), primary_key=True),
+    Column("sealed", LargeBinary, nullable=False),
 )
 
 # One row for each revision of a gallery. What a revision added is in samples.revision.

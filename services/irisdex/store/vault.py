@@ -6,6 +6,7 @@ a context that says whose and what it is, so that rows cannot be swapped unnotic
 
 import hmac
 import secrets
+from functools import lru_cache
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
@@ -13,6 +14,7 @@ from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 
 from irisdex.core.errors import StoreError
+from irisdex.core.protection import Protection
 
 _NONCE = 12
 
@@ -21,6 +23,7 @@ class Vault:
     def __init__(self, key: bytes) -> None:
         derived = HKDF(SHA256(), length=64, salt=None, info=b"irisdex vault 1").derive(key)
         self._cipher, self._hash_key = AESGCM(derived[:32]), derived[32:]
+        self.protection = lru_cache(16)(self._protection)
 
     def seal(self, plain: bytes, context: str) -> bytes:
         """AES-256-GCM, with a random nonce in front."""
@@ -41,6 +44,12 @@ class Vault:
 
     def name(self, sealed: bytes, name_hash: bytes) -> str:
         return self.unseal(sealed, f"name {name_hash.hex()}").decode()
+
+    def seal_protection(self, key: bytes) -> bytes:
+        return self.seal(key, "protection key")
+
+    def _protection(self, sealed: bytes | None) -> Protection | None:
+        return Protection(self.unseal(sealed, "protection key")) if sealed else None
 
     def digest(self, data: bytes, context: str) -> bytes:
         """HMAC-SHA-256."""

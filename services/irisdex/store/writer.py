@@ -6,12 +6,14 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, insert, literal, select, update
 
 from irisdex.core.records import ErasureReceipt, GalleryRecord
+from irisdex.store import codes
 from irisdex.store.galleries import recount
-from irisdex.store.subjects import Sample, Subjects, template_context
+from irisdex.store.subjects import Sample, Subjects
 from irisdex.store.tables import (
     Moment,
     changes,
     eyes,
+    heads,
     job_items,
     job_mentions,
     loose_blobs,
@@ -55,7 +57,7 @@ class SubjectWriter(Subjects):
             image_hash=sample.image_hash,
             cohort_rank=None if eye else (self.gallery.samples + len(self.adopted) + 1) * _GOLDEN_STEP % 2**31,
         )
-        sealed = self._vault.seal(sample.template.code, template_context(self.gallery, subject))
+        sealed = codes.sealed(self._vault, self.gallery, subject, sample.template.planes)
         self._insert(templates, sample_id=key, recipe_id=self.gallery.recipe, sealed_code=sealed)
         self.adopted.add(blob)
 
@@ -91,5 +93,6 @@ def erase_subjects(connection: Connection, chosen: ColumnElement[bool]) -> tuple
     )
     connection.execute(delete(job_mentions).where(mentions))
     connection.execute(update(replays).where(replays.c.name_hash.in_(hashes)).values(fingerprint=None, name_hash=None))
+    connection.execute(delete(heads).where(heads.c.gallery_id.in_(select(subjects.c.gallery_id).where(chosen))))
     connection.execute(delete(subjects).where(chosen))
     return moment, count

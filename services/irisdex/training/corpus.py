@@ -28,18 +28,20 @@ class Photo:
         """One person in eight is kept from the encoder, so that calibration sees strangers as users will."""
         return hashlib.sha256(self.entry.subject.encode()).digest()[0] < 256 * _HELD_OUT
 
-    def frame(self) -> Frame:
-        return decode(read_image(self.entry.path))
+    def frame(self, *, colour: bool = False) -> Frame:
+        return decode(read_image(self.entry.path), colour=colour)
+
+
+def read_photos(manifest: Path, camera: str) -> list[Photo]:
+    """Every row that has a subject or a mask."""
+    entries = read_entries(manifest, labelled=False)
+    return [Photo(camera, entry) for entry in entries if not entry.fault and (entry.subject or entry.mask)]
 
 
 def read_corpus(folder: Path) -> list[Photo]:
-    """Every row that has a subject or a mask, from each CAMERA-train.csv in the folder."""
-    photos = [
-        Photo(manifest.name.removesuffix(_SUFFIX), entry)
-        for manifest in sorted(folder.glob("*" + _SUFFIX))
-        for entry in read_entries(manifest, labelled=False)
-        if not entry.fault and (entry.subject or entry.mask)
-    ]
+    """From each CAMERA-train.csv in the folder."""
+    manifests = sorted(folder.glob("*" + _SUFFIX))
+    photos = [photo for each in manifests for photo in read_photos(each, each.name.removesuffix(_SUFFIX))]
     if not any(photo.entry.subject for photo in photos):
         raise InvalidManifest(f"{folder}: holds no manifest named CAMERA{_SUFFIX} with subjects")
     return photos

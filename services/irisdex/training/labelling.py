@@ -1,9 +1,9 @@
 """Model-labelled scenes, for the cameras whose images nobody has marked."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import cast
+from typing import TypeVar, cast
 
 import cv2
 import numpy as np
@@ -14,12 +14,16 @@ from irisdex.core.errors import InvalidImage, UnusableCapture
 from irisdex.core.geometry import Window
 from irisdex.encoding.strip import unwrap
 from irisdex.imaging import cut
+from irisdex.inference.onnx_runtime import OnnxSession
 from irisdex.inference.session import Session
 from irisdex.localization.localizer import MomentLocalizer
+from irisdex.recipes import DEFAULT_RECIPE, find_recipe
 from irisdex.segmentation.segmenter import CLOSE_UP_RADIUS, VIEW, UNetSegmenter
 from irisdex.training.corpus import Photo
 from irisdex.training.scenes import Scene
 from irisdex.training.workers import in_workers
+
+T = TypeVar("T")
 
 _AGREEMENT = 0.2
 """The correlation with its mates above which a label is kept. Strangers' strips seldom reach it."""
@@ -33,6 +37,12 @@ def locate(photo: Photo, session: Session) -> LocatedEye | None:
         return LocatedEye(frame, masks, MomentLocalizer().localize(masks))
     except (InvalidImage, UnusableCapture):
         return None
+
+
+def labelled_by_default(photos: Sequence[Photo], example: Callable[[Photo, LocatedEye], T]) -> Iterator[T | None]:
+    """Nothing for a photo in which the default recipe finds no eye."""
+    session = OnnxSession(find_recipe(DEFAULT_RECIPE).models["segmenter"])
+    return in_workers(lambda photo: example(photo, eye) if (eye := locate(photo, session)) else None, photos)
 
 
 def model_labelled(photos: Sequence[Photo], session: Session) -> Iterator[tuple[Photo, Scene]]:

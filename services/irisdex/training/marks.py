@@ -8,6 +8,7 @@ import numpy as np
 from irisdex.core.arrays import Bytes, Doubles, Flags
 from irisdex.core.geometry import Boundaries, Ellipse
 from irisdex.evaluation.masks import IRIS, PUPIL, SCLERA, has_classes, iris_of, read_mask
+from irisdex.imaging import circle_through
 from irisdex.training.corpus import Photo
 from irisdex.training.scenes import Scene
 
@@ -91,9 +92,7 @@ def _limbus_circle(outline: Doubles, pupil: Ellipse, shape: tuple[int, ...]) -> 
     for tolerance in (0.06, 0.04, 0.03, 0.03):
         if min((near & (across < 0)).sum(), (near & (across > 0)).sum()) < 20:
             return None
-        chosen = points[near]
-        x, y, rest = np.linalg.lstsq(np.c_[2 * chosen, np.ones(len(chosen))], (chosen**2).sum(1))[0]
-        radius = np.sqrt(rest + x * x + y * y)
-        near = np.abs(np.hypot(*(points - (x, y)).T) - radius) < tolerance * radius
-    circle = Ellipse.circle(float(x), float(y), float(radius) + 0.5)
+        circle = circle_through(points[near])
+        near = np.abs(np.hypot(*(points - (circle.x, circle.y)).T) - circle.radius) < tolerance * circle.radius
+    circle = Ellipse.circle(circle.x, circle.y, circle.radius + 0.5)
     return circle if circle.distance_to(pupil) < 0.15 * circle.radius else None

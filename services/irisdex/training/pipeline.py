@@ -12,7 +12,8 @@ from pathlib import Path
 import torch
 
 from irisdex.core.errors import InvalidArgument
-from irisdex.core.recipe import METHOD, Recipe
+from irisdex.core.methods import LEARNED
+from irisdex.core.recipe import Recipe
 from irisdex.encoding.strip import COLUMNS, ROWS
 from irisdex.files import replace_file
 from irisdex.inference.onnx_runtime import OnnxSession
@@ -49,7 +50,7 @@ class Training:
 
     def recipe(self, name: str) -> Recipe:
         self._claim_work_folder()
-        draft = Recipe(name, METHOD, {"segmenter": self.segmenter(), "encoder": self.encoder()}, UNCALIBRATED)
+        draft = Recipe(name, LEARNED.name, {"segmenter": self.segmenter(), "encoder": self.encoder()}, UNCALIBRATED)
         return replace(draft, calibration=calibrate(held_out_templates(self.photos, local_ingest(draft))))
 
     def _claim_work_folder(self) -> None:

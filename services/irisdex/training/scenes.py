@@ -13,10 +13,10 @@ from irisdex.eyelids import Lid, coordinates
 from irisdex.imaging import convex_hull, outward, visible_iris
 from irisdex.ingest.decoding import decode
 from irisdex.ingest.sources import read_image
-from irisdex.rendering import Shot, render_eye
+from irisdex.rendering import RenderedEye, Shot, render_eye
 
 _CLOSE_UP_DETAIL = 56
-_RENDERED_IDENTITIES = 10**6
+RENDERED_IDENTITIES = 10**6
 """Training's rendered eyes start here, clear of those in the demo and the tests."""
 _LASH = 0.65
 _GLINT = 1.8
@@ -96,6 +96,11 @@ class Scene:
 
 
 def rendered_scene(number: int, *, shut: bool = False) -> Scene:
+    eye = rendered_eye(number, shut=shut)
+    return Scene(decode(read_image(eye.pixels)).pixels, eye.visible, eye.boundaries).without_lashes()
+
+
+def rendered_eye(number: int, *, shut: bool = False) -> RenderedEye:
     rng = np.random.default_rng([number, 3])
     radius = rng.uniform(44, 60)
     width = round(radius * rng.uniform(3, 9))
@@ -114,5 +119,4 @@ def rendered_scene(number: int, *, shut: bool = False) -> Scene:
         colour=rng.random() < 0.35,
         glasses=rng.random() < 0.3,
     )
-    eye = render_eye(_RENDERED_IDENTITIES + number, shot)
-    return Scene(decode(read_image(eye.pixels)).pixels, eye.visible, eye.boundaries).without_lashes()
+    return render_eye(RENDERED_IDENTITIES + number, shot)

@@ -69,7 +69,7 @@ def train_segmenter(
         plain = round(run.batch * _PLAIN) if marked and last else 0
         views = [plain_view(any_of(marked[index % len(marked)]), rng) for index in range(plain)]
         chosen = rng.choice(len(sources), run.batch - plain, p=shares / shares.sum())
-        return [np.stack([*views, *(draw_view(any_of(sources[index]), any_of(shut_eyes), rng) for index in chosen)])]
+        return [np.stack([*views, *(draw_view(any_of(sources[index]), any_of(shut_eyes), rng)[0] for index in chosen)])]
 
     def loss(batch: Sequence[Tensor], _: float) -> Tensor:
         pixels, maps = batch[0][:, :1], batch[0][:, 1:] / 255

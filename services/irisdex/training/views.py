@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from irisdex.core.arrays import Bytes, Doubles, Floats
 from irisdex.core.geometry import Boundaries, Ellipse
-from irisdex.imaging import convex_hull, outward
+from irisdex.imaging import convex_hull, disc
 from irisdex.rendering.reflections import add_glasses, add_glints
 from irisdex.rendering.texture import clouds
 from irisdex.segmentation.segmenter import CLOSE_UP_RADIUS, LEAST_RADIUS, VIEW
@@ -17,26 +17,25 @@ from irisdex.training.camera import Camera
 from irisdex.training.scenes import Scene
 
 _Y, _X = np.mgrid[:VIEW, :VIEW].astype(np.float32)
-_EDGE_WIDTH = 2.0
 
 
-def draw_view(scene: Scene, shut_eye: Scene, rng: np.random.Generator) -> Bytes:
-    """Four planes: a picture, and its maps of the pupil disc, the iris disc and the visible iris."""
-    kind = rng.random()
+def draw_view(scene: Scene, shut_eye: Scene, rng: np.random.Generator) -> tuple[Bytes, Boundaries | None]:
+    """Four planes: a picture, and its maps of the pupil disc, the iris disc and the visible iris. And its open eye."""
+    kind, boundaries = rng.random(), None
     if kind < 0.62:
-        picture, maps = _view(scene, *_close_up(rng), rng)
+        picture, maps, boundaries = _view(scene, *_close_up(rng), rng)
     elif kind < 0.9:
-        picture, maps = _view(scene, *_wide(rng), rng)
+        picture, maps, boundaries = _view(scene, *_wide(rng), rng)
     elif kind < 0.93:
-        picture, maps = _view(scene, *_beside(rng), rng, altered=False)
+        picture, maps, _ = _view(scene, *_beside(rng), rng, altered=False)
     else:
         maps = np.zeros((3, VIEW, VIEW), np.float32)
         if kind < 0.965:
             shut = (rng.random() < 0.7 and lids.shut(scene, rng)) or shut_eye
             picture = _view(shut, *(_wide(rng) if rng.random() < 0.6 else _close_up(rng)), rng, altered=False)[0]
         else:
-            picture = _pattern(rng)
-    return _planes(Camera.random(rng, most_blur=1.6).shoot(picture, rng), maps)
+            picture = pattern(rng)
+    return _planes(Camera.random(rng, most_blur=1.6).shoot(picture, rng), maps), boundaries
 
 
 def plain_view(scene: Scene, rng: np.random.Generator) -> Bytes:
@@ -55,7 +54,9 @@ def plain_view(scene: Scene, rng: np.random.Generator) -> Bytes:
 def _maps(scene: Scene, affine: Doubles) -> Floats:
     visible = cv2.warpAffine(scene.visible, affine, (VIEW, VIEW)) / np.float32(255)
     boundaries = scene.boundaries.transformed(affine)
-    return np.stack([_disc(boundaries.pupil) * scene.shows_pupil, _disc(boundaries.iris), visible], dtype=np.float32)
+    return np.stack(
+        [disc(boundaries.pupil, VIEW) * scene.shows_pupil, disc(boundaries.iris, VIEW), visible], dtype=np.float32
+    )
 
 
 def _planes(pixels: NDArray[Any], maps: Floats) -> Bytes:
@@ -80,7 +81,7 @@ def _beside(rng: np.random.Generator) -> tuple[float, Doubles]:
 
 def _view(
     scene: Scene, radius: float, offset: Doubles, rng: np.random.Generator, *, altered: bool = True
-) -> tuple[Floats, Floats]:
+) -> tuple[Floats, Floats, Boundaries]:
     scene = scene.cropped(*(1.42 * (VIEW / 2 + np.abs(offset).max()) / radius,) * 4)
     if radius < 0.65 * scene.boundaries.iris.radius:
         scene = scene.compact(radius * rng.uniform(1, 1.3))
@@ -98,12 +99,12 @@ def _view(
     )
     affine = np.column_stack([linear, (VIEW - 1) / 2 + offset - linear @ (iris.x, iris.y)])
     if rng.random() < (0.6 if radius < 10 else 0.15):
-        pixels = cv2.convertScaleAbs(_pattern(rng), alpha=rng.uniform(0, 350))
+        pixels = cv2.convertScaleAbs(pattern(rng), alpha=rng.uniform(0, 350))
         cv2.warpAffine(scene.pixels, affine, (VIEW, VIEW), pixels, cv2.INTER_LINEAR, cv2.BORDER_TRANSPARENT)
     else:
         pixels = cv2.warpAffine(scene.pixels, affine, (VIEW, VIEW), None, cv2.INTER_LINEAR, cv2.BORDER_REPLICATE)
-    maps = _maps(scene, affine)
-    return _relight(cast(Floats, pixels / np.float32(255)), maps, scene.boundaries.transformed(affine), rng), maps
+    maps, boundaries = _maps(scene, affine), scene.boundaries.transformed(affine)
+    return _relight(cast(Floats, pixels / np.float32(255)), maps, boundaries, rng), maps, boundaries
 
 
 def _altered(scene: Scene, rng: np.random.Generator) -> Scene:
@@ -147,12 +148,7 @@ def _relight(picture: Floats, maps: Floats, boundaries: Boundaries, rng: np.rand
     return picture
 
 
-def _disc(ellipse: Ellipse) -> Floats:
-    inward = (1 - outward(ellipse, (VIEW, VIEW))) * np.float32(ellipse.radius / _EDGE_WIDTH)
-    return cast(Floats, np.clip(inward + 0.5, 0, 1))
-
-
-def _pattern(rng: np.random.Generator) -> Floats:
+def pattern(rng: np.random.Generator) -> Floats:
     """Clouds, stripes, checks, plain concentric discs or scattered shapes."""
     kind = rng.integers(5)
     if kind == 0:
@@ -165,8 +161,8 @@ def _pattern(rng: np.random.Generator) -> Floats:
     elif kind == 3:
         radius, offset = _wide(rng) if rng.random() < 0.4 else _close_up(rng)
         x, y = VIEW / 2 + offset
-        field = rng.uniform(0, 1) - rng.uniform(0.3, 1) * _disc(Ellipse.circle(x, y, radius))
-        field -= rng.uniform(0.5, 1.5) * _disc(Ellipse.circle(x, y, radius * rng.uniform(0.2, 0.6)))
+        field = rng.uniform(0, 1) - rng.uniform(0.3, 1) * disc(Ellipse.circle(x, y, radius), VIEW)
+        field -= rng.uniform(0.5, 1.5) * disc(Ellipse.circle(x, y, radius * rng.uniform(0.2, 0.6)), VIEW)
     else:
         field = clouds(rng, _X.shape, 40) * np.float32(0.3)
         for _ in range(rng.integers(1, 12)):

@@ -11,6 +11,7 @@ from irisdex.core.stages import Shard
 from irisdex.engine.engine import Engine
 from irisdex.matching.matcher import IndexMatcher
 from irisdex.recipes import DEFAULT_RECIPE, find_recipe
+from irisdex.recipes.downloads import files_beside
 from irisdex.store.blobs import Inbox
 from irisdex.store.folder import open_folder
 from irisdex.wiring.stages import local_ingest
@@ -19,8 +20,16 @@ from irisdex.wiring.stages import local_ingest
 def open_embedded(folder: str | os.PathLike[str], inbox: Inbox | None = None) -> tuple[Engine, IndexMatcher]:
     store = open_folder(Path(folder).expanduser().absolute(), first_gallery)
     matcher = IndexMatcher(store.feed(Shard()))
-    return Engine(store, matcher, cache(lambda key: local_ingest(store.recipe(key))), find_recipe, inbox), matcher
+    return Engine(store, matcher, cache(lambda key: local_ingest(store.recipe(key))), _runnable, inbox), matcher
 
 
 def first_gallery() -> tuple[str, Recipe, Policy]:
     return DEFAULT_GALLERY, find_recipe(DEFAULT_RECIPE), Policy()
+
+
+def _runnable(name: str) -> Recipe:
+    """So that a missing download is found before a gallery is made that needs it."""
+    recipe = find_recipe(name)
+    for role in recipe.models:
+        files_beside(role)
+    return recipe

@@ -5,6 +5,7 @@ from functools import lru_cache, partial
 
 import grpc
 
+from irisdex.core.methods import method_named
 from irisdex.core.recipe import RecipeKey
 from irisdex.core.stages import Ingest
 from irisdex.encoding.remote import EncodingService, RemoteEncoder
@@ -40,9 +41,9 @@ def ingest(trust: Trust) -> Service:
     encoders = Replicas("encoding", settings.replicas("ENCODING"), trust, encoding_pb2_grpc.EncodingServiceStub)
 
     def pipeline(recipe: RecipeKey) -> Ingest:
-        return Pipeline(
-            RemoteSegmenter(segmenters, recipe), RemoteLocalizer(localizers, recipe), RemoteEncoder(encoders, recipe)
-        )
+        encoder = RemoteEncoder(encoders, recipe)
+        describer = encoder if method_named(recipe.method).classifier else None
+        return Pipeline(RemoteSegmenter(segmenters, recipe), RemoteLocalizer(localizers, recipe), encoder, describer)
 
     return partial(
         ingest_pb2_grpc.add_IngestServiceServicer_to_server, IngestService(_by_recipe(pipeline))
@@ -62,7 +63,9 @@ def localization(_: Trust) -> Service:
 
 def encoding(_: Trust) -> Service:
     sessions, check = _models("encoder")
-    service = EncodingService(_by_recipe(partial(stages.encoder, sessions=sessions)))
+    service = EncodingService(
+        _by_recipe(partial(stages.encoder, sessions=sessions)), _by_recipe(partial(stages.describer, sessions=sessions))
+    )
     return partial(encoding_pb2_grpc.add_EncodingServiceServicer_to_server, service), check
 
 

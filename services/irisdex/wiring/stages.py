@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from irisdex.core.errors import Unavailable
-from irisdex.core.recipe import METHOD, Recipe, RecipeKey
-from irisdex.core.stages import Encoder, Localizer, Segmenter
+from irisdex.core.methods import KEYE, LEARNED, YOLO_LBP, Method, method_named
+from irisdex.core.recipe import Recipe, RecipeKey
+from irisdex.core.stages import Describer, Encoder, Localizer, Segmenter
 from irisdex.inference.onnx_runtime import OnnxSession
 from irisdex.inference.session import Session
 from irisdex.recipes import SHIPPED, find_recipe
+from irisdex.recipes.downloads import files_beside
 
 if TYPE_CHECKING:
     from irisdex.ingest.pipeline import Pipeline
@@ -21,22 +23,38 @@ Sessions = Callable[[str, str], Session]
 
 
 def segmenter(recipe: RecipeKey, sessions: Sessions) -> Segmenter:
+    from irisdex.segmentation.detector import BoxSegmenter
     from irisdex.segmentation.segmenter import UNetSegmenter
+    from irisdex.segmentation.whole_frame import WholeFrameSegmenter
 
-    return UNetSegmenter(sessions("segmenter", _known(recipe).id))
+    method = method_named(recipe.method)
+    kinds: dict[Method, Callable[[Session], Segmenter]]
+    kinds = {LEARNED: UNetSegmenter, YOLO_LBP: BoxSegmenter, KEYE: WholeFrameSegmenter}
+    return kinds[method](sessions(method.roles[0], recipe.id))
 
 
 def localizer(recipe: RecipeKey) -> Localizer:
+    """Every method's segmenter gives its boundaries as soft discs."""
     from irisdex.localization.localizer import MomentLocalizer
 
-    _known(recipe)
+    method_named(recipe.method)
     return MomentLocalizer()
 
 
 def encoder(recipe: RecipeKey, sessions: Sessions) -> Encoder:
+    from irisdex.encoding.densenet import DenseNetEncoder
     from irisdex.encoding.encoder import LearnedEncoder
+    from irisdex.encoding.lbp import LbpEncoder
 
-    return LearnedEncoder(sessions("encoder", _known(recipe).id), recipe.id)
+    if (method := method_named(recipe.method)) is YOLO_LBP:
+        return LbpEncoder(recipe.id)
+    return (DenseNetEncoder if method is KEYE else LearnedEncoder)(sessions(method.roles[1], recipe.id), recipe.id)
+
+
+def describer(recipe: RecipeKey, sessions: Sessions) -> Describer | None:
+    from irisdex.encoding.densenet import DenseNetDescriber
+
+    return DenseNetDescriber(sessions("densenet", recipe.id)) if method_named(recipe.method).classifier else None
 
 
 def in_process(*recipes: Recipe) -> Sessions:
@@ -45,7 +63,7 @@ def in_process(*recipes: Recipe) -> Sessions:
     def session(role: str, recipe: str) -> Session:
         if (role, recipe) not in models:
             raise Unavailable(f"this service does not ship recipe {recipe}: serve it from Triton")
-        return OnnxSession(models[role, recipe])
+        return OnnxSession(models[role, recipe], files_beside(role))
 
     return session
 
@@ -53,8 +71,8 @@ def in_process(*recipes: Recipe) -> Sessions:
 def local_ingest(recipe: Recipe) -> "Pipeline":
     from irisdex.ingest.pipeline import Pipeline
 
-    sessions = in_process(recipe)
-    return Pipeline(segmenter(recipe.key, sessions), localizer(recipe.key), encoder(recipe.key, sessions))
+    key, sessions = recipe.key, in_process(recipe)
+    return Pipeline(segmenter(key, sessions), localizer(key), encoder(key, sessions), describer(key, sessions))
 
 
 def named_ingest(name: str | os.PathLike[str]) -> "tuple[Recipe, Pipeline]":
@@ -69,9 +87,3 @@ def named_ingest(name: str | os.PathLike[str]) -> "tuple[Recipe, Pipeline]":
 def _loaded(name: str, _changed_at: int) -> "tuple[Recipe, Pipeline]":
     recipe = find_recipe(name)
     return recipe, local_ingest(recipe)
-
-
-def _known(recipe: RecipeKey) -> RecipeKey:
-    if recipe.method != METHOD:
-        raise Unavailable(f"recipe {recipe.id} uses the method {recipe.method!r}, which this irisdex does not have")
-    return recipe

@@ -8,6 +8,7 @@ from kombu.exceptions import OperationalError
 log = logging.getLogger(__name__)
 
 WORK = "irisdex.work"
+RETRAIN = "irisdex.retrain"
 PURGE = "irisdex.purge"
 
 

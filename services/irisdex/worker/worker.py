@@ -9,7 +9,7 @@ from celery import signals
 from irisdex.core.errors import IrisdexError
 from irisdex.engine.engine import PURGE_SECONDS, Engine
 from irisdex.timers import Repeating
-from irisdex.worker.queue import PURGE, WORK, Queue
+from irisdex.worker.queue import PURGE, RETRAIN, WORK, Queue
 
 log = logging.getLogger(__name__)
 
@@ -22,13 +22,15 @@ class Worker:
     def __init__(self, engine: Engine, queue: Queue, threads: int) -> None:
         self._engine, self._queue, self._threads = engine, queue, threads
         self._busy: set[int] = set()
-        self._stopping = threading.Event()
+        self._stopping = engine.classifiers.stopping
 
     def run(self) -> None:
         """Until the process is told to stop. The chunks in hand are finished first."""
         app = self._queue.app
         app.task(name=WORK)(self._work)
+        app.task(name=RETRAIN)(self._retrain)
         app.task(name=PURGE)(self._purge)
+        self._engine.classifiers.wake = lambda: self._queue.send(RETRAIN)
         signals.worker_ready.connect(lambda **_: log.info("taking jobs on %d threads", self._threads), weak=False)
         signals.worker_shutting_down.connect(lambda **_: self._stopping.set(), weak=False)
         signals.setup_logging.connect(lambda **_: None, weak=False)  # Leaves the process's own logging in place.
@@ -45,9 +47,10 @@ class Worker:
             app.worker_main(["--quiet", "worker", *options])
 
     def _look_for_work(self) -> None:
-        """Finds chunks whose worker has died, or whose message Redis has lost."""
+        """Finds work whose worker has died, or whose message Redis has lost."""
         if idle := self._threads - len(self._busy):
             self._queue.send(WORK, min(idle, self._engine.runner.due()))
+            self._queue.send(RETRAIN, int(self._engine.classifiers.due()))
 
     def _work(self) -> None:
         self._busy.add(threading.get_ident())
@@ -61,6 +64,12 @@ class Worker:
             log.warning("a chunk will be tried again: %s", error)
         finally:
             self._busy.discard(threading.get_ident())
+
+    def _retrain(self) -> None:
+        try:
+            self._engine.classifiers.retrain()
+        except IrisdexError as error:
+            log.warning("a classifier will be retrained later: %s", error)
 
     def _purge(self) -> None:
         try:

@@ -34,7 +34,7 @@ class PolicyFields(Strict):
 
 class NewGallery(PolicyFields):
     name: str = Field(pattern=GALLERY_PATTERN, examples=["staff"])
-    recipe: Literal["default"] = "default"  # Never a path: that would be one on the server.
+    recipe: Literal["default", "yolo-lbp", "keye"] = "default"  # Never a path: that would be one on the server.
 
 
 class CameraCalibration(Strict):
@@ -77,6 +77,12 @@ def set_calibration(call: Admin, gallery: GalleryName, body: CameraCalibration) 
 def reset_calibration(call: Admin, gallery: GalleryName) -> GalleryInfo:
     """Go back to the thresholds of its recipe."""
     return call.engine.reset_calibration(gallery)
+
+
+@router.post("/{gallery}/protection")
+def rekey(call: Admin, gallery: GalleryName) -> GalleryInfo:
+    """Put its codes under a new protection key. Nobody has to enrol again, and no score changes."""
+    return call.engine.rekey(gallery)
 
 
 @router.delete("/{gallery}", status_code=204, responses=documented(409))

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from irisdex.rpc.v1 import values_pb2 as irisdex_dot_rpc_dot_v1_dot_values__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dirisdex/rpc/v1/encoding.proto\x12\x0eirisdex.rpc.v1\x1a\x1birisdex/rpc/v1/values.proto\"\xb5\x01\n\rEncodeRequest\x12&\n\x06recipe\x18\x01 \x01(\x0b\x32\x16.irisdex.rpc.v1.Recipe\x12&\n\x05\x66rame\x18\x02 \x01(\x0b\x32\x17.irisdex.rpc.v1.Picture\x12$\n\x05masks\x18\x03 \x01(\x0b\x32\x15.irisdex.rpc.v1.Masks\x12.\n\nboundaries\x18\x04 \x01(\x0b\x32\x1a.irisdex.rpc.v1.Boundaries\"<\n\x0e\x45ncodeResponse\x12*\n\x08template\x18\x01 \x01(\x0b\x32\x18.irisdex.rpc.v1.Template2Z\n\x0f\x45ncodingService\x12G\n\x06\x45ncode\x12\x1d.irisdex.rpc.v1.EncodeRequest\x1a\x1e.irisdex.rpc.v1.EncodeResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dirisdex/rpc/v1/encoding.proto\x12\x0eirisdex.rpc.v1\x1a\x1birisdex/rpc/v1/values.proto\"\xb3\x01\n\rEncodeRequest\x12&\n\x06recipe\x18\x01 \x01(\x0b\x32\x16.irisdex.rpc.v1.Recipe\x12$\n\x05\x66rame\x18\x02 \x01(\x0b\x32\x15.irisdex.rpc.v1.Frame\x12$\n\x05masks\x18\x03 \x01(\x0b\x32\x15.irisdex.rpc.v1.Masks\x12.\n\nboundaries\x18\x04 \x01(\x0b\x32\x1a.irisdex.rpc.v1.Boundaries\"<\n\x0e\x45ncodeResponse\x12*\n\x08template\x18\x01 \x01(\x0b\x32\x18.irisdex.rpc.v1.Template\"L\n\x0f\x44\x65scribeRequest\x12*\n\x03\x65ye\x18\x01 \x01(\x0b\x32\x1d.irisdex.rpc.v1.EncodeRequest\x12\r\n\x05turns\x18\x02 \x01(\x08\"$\n\x10\x44\x65scribeResponse\x12\x10\n\x08\x66\x65\x61tures\x18\x01 \x01(\x0c\x32\xa9\x01\n\x0f\x45ncodingService\x12G\n\x06\x45ncode\x12\x1d.irisdex.rpc.v1.EncodeRequest\x1a\x1e.irisdex.rpc.v1.EncodeResponse\x12M\n\x08\x44\x65scribe\x12\x1f.irisdex.rpc.v1.DescribeRequest\x1a .irisdex.rpc.v1.DescribeResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,9 +33,13 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'irisdex.rpc.v1.encoding_pb2
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_ENCODEREQUEST']._serialized_start=79
-  _globals['_ENCODEREQUEST']._serialized_end=260
-  _globals['_ENCODERESPONSE']._serialized_start=262
-  _globals['_ENCODERESPONSE']._serialized_end=322
-  _globals['_ENCODINGSERVICE']._serialized_start=324
-  _globals['_ENCODINGSERVICE']._serialized_end=414
+  _globals['_ENCODEREQUEST']._serialized_end=258
+  _globals['_ENCODERESPONSE']._serialized_start=260
+  _globals['_ENCODERESPONSE']._serialized_end=320
+  _globals['_DESCRIBEREQUEST']._serialized_start=322
+  _globals['_DESCRIBEREQUEST']._serialized_end=398
+  _globals['_DESCRIBERESPONSE']._serialized_start=400
+  _globals['_DESCRIBERESPONSE']._serialized_end=436
+  _globals['_ENCODINGSERVICE']._serialized_start=439
+  _globals['_ENCODINGSERVICE']._serialized_end=608
 # @@protoc_insertion_point(module_scope)

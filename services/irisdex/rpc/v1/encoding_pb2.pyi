@@ -28,7 +28,7 @@ class EncodeRequest(_message.Message):
     @_builtins.property
     def recipe(self) -> _values_pb2.Recipe: ...
     @_builtins.property
-    def frame(self) -> _values_pb2.Picture: ...
+    def frame(self) -> _values_pb2.Frame: ...
     @_builtins.property
     def masks(self) -> _values_pb2.Masks: ...
     @_builtins.property
@@ -37,7 +37,7 @@ class EncodeRequest(_message.Message):
         self,
         *,
         recipe: _values_pb2.Recipe | None = ...,
-        frame: _values_pb2.Picture | None = ...,
+        frame: _values_pb2.Frame | None = ...,
         masks: _values_pb2.Masks | None = ...,
         boundaries: _values_pb2.Boundaries | None = ...,
     ) -> None: ...
@@ -68,3 +68,46 @@ class EncodeResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___EncodeResponse: _TypeAlias = EncodeResponse  # noqa: Y015
+
+@_typing.final
+class DescribeRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    EYE_FIELD_NUMBER: _builtins.int
+    TURNS_FIELD_NUMBER: _builtins.int
+    turns: _builtins.bool
+    """Of its turned copies too."""
+    @_builtins.property
+    def eye(self) -> Global___EncodeRequest: ...
+    def __init__(
+        self,
+        *,
+        eye: Global___EncodeRequest | None = ...,
+        turns: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["eye", b"eye"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["eye", b"eye", "turns", b"turns"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DescribeRequest: _TypeAlias = DescribeRequest  # noqa: Y015
+
+@_typing.final
+class DescribeResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FEATURES_FIELD_NUMBER: _builtins.int
+    features: _builtins.bytes
+    def __init__(
+        self,
+        *,
+        features: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["features", b"features"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DescribeResponse: _TypeAlias = DescribeResponse  # noqa: Y015

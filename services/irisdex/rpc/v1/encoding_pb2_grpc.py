@@ -39,6 +39,11 @@ class EncodingServiceStub:
                 request_serializer=irisdex_dot_rpc_dot_v1_dot_encoding__pb2.EncodeRequest.SerializeToString,
                 response_deserializer=irisdex_dot_rpc_dot_v1_dot_encoding__pb2.EncodeResponse.FromString,
                 _registered_method=True)
+        self.Describe = channel.unary_unary(
+                '/irisdex.rpc.v1.EncodingService/Describe',
+                request_serializer=irisdex_dot_rpc_dot_v1_dot_encoding__pb2.DescribeRequest.SerializeToString,
+                response_deserializer=irisdex_dot_rpc_dot_v1_dot_encoding__pb2.DescribeResponse.FromString,
+                _registered_method=True)
 
 
 class EncodingServiceServicer:
@@ -50,6 +55,13 @@ class EncodingServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Describe(self, request, context):
+        """The features of an eye, for a recipe with a classifier.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_EncodingServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -57,6 +69,11 @@ def add_EncodingServiceServicer_to_server(servicer, server):
                     servicer.Encode,
                     request_deserializer=irisdex_dot_rpc_dot_v1_dot_encoding__pb2.EncodeRequest.FromString,
                     response_serializer=irisdex_dot_rpc_dot_v1_dot_encoding__pb2.EncodeResponse.SerializeToString,
+            ),
+            'Describe': grpc.unary_unary_rpc_method_handler(
+                    servicer.Describe,
+                    request_deserializer=irisdex_dot_rpc_dot_v1_dot_encoding__pb2.DescribeRequest.FromString,
+                    response_serializer=irisdex_dot_rpc_dot_v1_dot_encoding__pb2.DescribeResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -86,6 +103,33 @@ class EncodingService:
             '/irisdex.rpc.v1.EncodingService/Encode',
             irisdex_dot_rpc_dot_v1_dot_encoding__pb2.EncodeRequest.SerializeToString,
             irisdex_dot_rpc_dot_v1_dot_encoding__pb2.EncodeResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Describe(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/irisdex.rpc.v1.EncodingService/Describe',
+            irisdex_dot_rpc_dot_v1_dot_encoding__pb2.DescribeRequest.SerializeToString,
+            irisdex_dot_rpc_dot_v1_dot_encoding__pb2.DescribeResponse.FromString,
             options,
             channel_credentials,
             insecure,

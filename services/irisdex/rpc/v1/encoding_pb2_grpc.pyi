@@ -32,11 +32,15 @@ class EncodingServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> EncodingServiceAsyncStub: ...
     Encode: _grpc.UnaryUnaryMultiCallable[_encoding_pb2.EncodeRequest, _encoding_pb2.EncodeResponse]
+    Describe: _grpc.UnaryUnaryMultiCallable[_encoding_pb2.DescribeRequest, _encoding_pb2.DescribeResponse]
+    """The features of an eye, for a recipe with a classifier."""
 
 @_typing.type_check_only
 class EncodingServiceAsyncStub(EncodingServiceStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     Encode: _aio.UnaryUnaryMultiCallable[_encoding_pb2.EncodeRequest, _encoding_pb2.EncodeResponse]  # type: ignore[assignment]
+    Describe: _aio.UnaryUnaryMultiCallable[_encoding_pb2.DescribeRequest, _encoding_pb2.DescribeResponse]  # type: ignore[assignment]
+    """The features of an eye, for a recipe with a classifier."""
 
 class EncodingServiceServicer(metaclass=_abc_1.ABCMeta):
     @_abc_1.abstractmethod
@@ -45,5 +49,13 @@ class EncodingServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _encoding_pb2.EncodeRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_encoding_pb2.EncodeResponse, _abc.Awaitable[_encoding_pb2.EncodeResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def Describe(
+        self,
+        request: _encoding_pb2.DescribeRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_encoding_pb2.DescribeResponse, _abc.Awaitable[_encoding_pb2.DescribeResponse]]:
+        """The features of an eye, for a recipe with a classifier."""
 
 def add_EncodingServiceServicer_to_server(servicer: EncodingServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

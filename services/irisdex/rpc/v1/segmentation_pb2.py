@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from irisdex.rpc.v1 import values_pb2 as irisdex_dot_rpc_dot_v1_dot_values__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!irisdex/rpc/v1/segmentation.proto\x12\x0eirisdex.rpc.v1\x1a\x1birisdex/rpc/v1/values.proto\"p\n\x0eSegmentRequest\x12&\n\x06recipe\x18\x01 \x01(\x0b\x32\x16.irisdex.rpc.v1.Recipe\x12&\n\x05\x66rame\x18\x02 \x01(\x0b\x32\x17.irisdex.rpc.v1.Picture\x12\x0e\n\x06shrunk\x18\x03 \x01(\x01\"6\n\x0fSegmentResponse\x12#\n\x04\x65yes\x18\x01 \x03(\x0b\x32\x15.irisdex.rpc.v1.Masks2a\n\x13SegmentationService\x12J\n\x07Segment\x12\x1e.irisdex.rpc.v1.SegmentRequest\x1a\x1f.irisdex.rpc.v1.SegmentResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!irisdex/rpc/v1/segmentation.proto\x12\x0eirisdex.rpc.v1\x1a\x1birisdex/rpc/v1/values.proto\"^\n\x0eSegmentRequest\x12&\n\x06recipe\x18\x01 \x01(\x0b\x32\x16.irisdex.rpc.v1.Recipe\x12$\n\x05\x66rame\x18\x02 \x01(\x0b\x32\x15.irisdex.rpc.v1.Frame\"6\n\x0fSegmentResponse\x12#\n\x04\x65yes\x18\x01 \x03(\x0b\x32\x15.irisdex.rpc.v1.Masks2a\n\x13SegmentationService\x12J\n\x07Segment\x12\x1e.irisdex.rpc.v1.SegmentRequest\x1a\x1f.irisdex.rpc.v1.SegmentResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,9 +33,9 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'irisdex.rpc.v1.segmentation
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_SEGMENTREQUEST']._serialized_start=82
-  _globals['_SEGMENTREQUEST']._serialized_end=194
-  _globals['_SEGMENTRESPONSE']._serialized_start=196
-  _globals['_SEGMENTRESPONSE']._serialized_end=250
-  _globals['_SEGMENTATIONSERVICE']._serialized_start=252
-  _globals['_SEGMENTATIONSERVICE']._serialized_end=349
+  _globals['_SEGMENTREQUEST']._serialized_end=176
+  _globals['_SEGMENTRESPONSE']._serialized_start=178
+  _globals['_SEGMENTRESPONSE']._serialized_end=232
+  _globals['_SEGMENTATIONSERVICE']._serialized_start=234
+  _globals['_SEGMENTATIONSERVICE']._serialized_end=331
 # @@protoc_insertion_point(module_scope)

@@ -25,23 +25,19 @@ class SegmentRequest(_message.Message):
 
     RECIPE_FIELD_NUMBER: _builtins.int
     FRAME_FIELD_NUMBER: _builtins.int
-    SHRUNK_FIELD_NUMBER: _builtins.int
-    shrunk: _builtins.float
-    """How many of the file's pixels each one spans."""
     @_builtins.property
     def recipe(self) -> _values_pb2.Recipe: ...
     @_builtins.property
-    def frame(self) -> _values_pb2.Picture: ...
+    def frame(self) -> _values_pb2.Frame: ...
     def __init__(
         self,
         *,
         recipe: _values_pb2.Recipe | None = ...,
-        frame: _values_pb2.Picture | None = ...,
-        shrunk: _builtins.float = ...,
+        frame: _values_pb2.Frame | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["frame", b"frame", "recipe", b"recipe"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["frame", b"frame", "recipe", b"recipe", "shrunk", b"shrunk"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["frame", b"frame", "recipe", b"recipe"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1birisdex/rpc/v1/values.proto\x12\x0eirisdex.rpc.v1\"$\n\x06Recipe\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06method\x18\x02 \x01(\t\"8\n\x07Picture\x12\x0e\n\x06height\x18\x01 \x01(\r\x12\r\n\x05width\x18\x02 \x01(\r\x12\x0e\n\x06pixels\x18\x03 \x01(\x0c\"\xa9\x01\n\x05Masks\x12\x0c\n\x04left\x18\x01 \x01(\x11\x12\x0b\n\x03top\x18\x02 \x01(\x11\x12\x0c\n\x04side\x18\x03 \x01(\r\x12&\n\x05pupil\x18\x04 \x01(\x0b\x32\x17.irisdex.rpc.v1.Picture\x12%\n\x04iris\x18\x05 \x01(\x0b\x32\x17.irisdex.rpc.v1.Picture\x12(\n\x07visible\x18\x06 \x01(\x0b\x32\x17.irisdex.rpc.v1.Picture\"C\n\x07\x45llipse\x12\t\n\x01x\x18\x01 \x01(\x01\x12\t\n\x01y\x18\x02 \x01(\x01\x12\n\n\x02xx\x18\x03 \x01(\x01\x12\n\n\x02xy\x18\x04 \x01(\x01\x12\n\n\x02yy\x18\x05 \x01(\x01\"[\n\nBoundaries\x12&\n\x05pupil\x18\x01 \x01(\x0b\x32\x17.irisdex.rpc.v1.Ellipse\x12%\n\x04iris\x18\x02 \x01(\x0b\x32\x17.irisdex.rpc.v1.Ellipse\"(\n\x08Template\x12\x0e\n\x06recipe\x18\x01 \x01(\t\x12\x0c\n\x04\x63ode\x18\x02 \x01(\x0c\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1birisdex/rpc/v1/values.proto\x12\x0eirisdex.rpc.v1\"$\n\x06Recipe\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06method\x18\x02 \x01(\t\"8\n\x07Picture\x12\x0e\n\x06height\x18\x01 \x01(\r\x12\r\n\x05width\x18\x02 \x01(\r\x12\x0e\n\x06pixels\x18\x03 \x01(\x0c\"P\n\x05\x46rame\x12\'\n\x06pixels\x18\x01 \x01(\x0b\x32\x17.irisdex.rpc.v1.Picture\x12\x0e\n\x06shrunk\x18\x02 \x01(\x01\x12\x0e\n\x06\x63olour\x18\x03 \x01(\x0c\"\xa9\x01\n\x05Masks\x12\x0c\n\x04left\x18\x01 \x01(\x11\x12\x0b\n\x03top\x18\x02 \x01(\x11\x12\x0c\n\x04side\x18\x03 \x01(\r\x12&\n\x05pupil\x18\x04 \x01(\x0b\x32\x17.irisdex.rpc.v1.Picture\x12%\n\x04iris\x18\x05 \x01(\x0b\x32\x17.irisdex.rpc.v1.Picture\x12(\n\x07visible\x18\x06 \x01(\x0b\x32\x17.irisdex.rpc.v1.Picture\"C\n\x07\x45llipse\x12\t\n\x01x\x18\x01 \x01(\x01\x12\t\n\x01y\x18\x02 \x01(\x01\x12\n\n\x02xx\x18\x03 \x01(\x01\x12\n\n\x02xy\x18\x04 \x01(\x01\x12\n\n\x02yy\x18\x05 \x01(\x01\"[\n\nBoundaries\x12&\n\x05pupil\x18\x01 \x01(\x0b\x32\x17.irisdex.rpc.v1.Ellipse\x12%\n\x04iris\x18\x02 \x01(\x0b\x32\x17.irisdex.rpc.v1.Ellipse\":\n\x08Template\x12\x0e\n\x06recipe\x18\x01 \x01(\t\x12\x0c\n\x04\x63ode\x18\x02 \x01(\x0c\x12\x10\n\x08\x66\x65\x61tures\x18\x03 \x01(\x0c\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,12 +35,14 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_RECIPE']._serialized_end=83
   _globals['_PICTURE']._serialized_start=85
   _globals['_PICTURE']._serialized_end=141
-  _globals['_MASKS']._serialized_start=144
-  _globals['_MASKS']._serialized_end=313
-  _globals['_ELLIPSE']._serialized_start=315
-  _globals['_ELLIPSE']._serialized_end=382
-  _globals['_BOUNDARIES']._serialized_start=384
-  _globals['_BOUNDARIES']._serialized_end=475
-  _globals['_TEMPLATE']._serialized_start=477
-  _globals['_TEMPLATE']._serialized_end=517
+  _globals['_FRAME']._serialized_start=143
+  _globals['_FRAME']._serialized_end=223
+  _globals['_MASKS']._serialized_start=226
+  _globals['_MASKS']._serialized_end=395
+  _globals['_ELLIPSE']._serialized_start=397
+  _globals['_ELLIPSE']._serialized_end=464
+  _globals['_BOUNDARIES']._serialized_start=466
+  _globals['_BOUNDARIES']._serialized_end=557
+  _globals['_TEMPLATE']._serialized_start=559
+  _globals['_TEMPLATE']._serialized_end=617
 # @@protoc_insertion_point(module_scope)

@@ -70,6 +70,34 @@ class Picture(_message.Message):
 Global___Picture: _TypeAlias = Picture  # noqa: Y015
 
 @_typing.final
+class Frame(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PIXELS_FIELD_NUMBER: _builtins.int
+    SHRUNK_FIELD_NUMBER: _builtins.int
+    COLOUR_FIELD_NUMBER: _builtins.int
+    shrunk: _builtins.float
+    """How many of the file's pixels each one spans."""
+    colour: _builtins.bytes
+    """Red, green and blue of each pixel, where the file has them and the recipe reads them."""
+    @_builtins.property
+    def pixels(self) -> Global___Picture: ...
+    def __init__(
+        self,
+        *,
+        pixels: Global___Picture | None = ...,
+        shrunk: _builtins.float = ...,
+        colour: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["pixels", b"pixels"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["colour", b"colour", "pixels", b"pixels", "shrunk", b"shrunk"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Frame: _TypeAlias = Frame  # noqa: Y015
+
+@_typing.final
 class Masks(_message.Message):
     """Maps of a square of the frame, which may overhang its edges."""
 
@@ -171,17 +199,20 @@ class Template(_message.Message):
 
     RECIPE_FIELD_NUMBER: _builtins.int
     CODE_FIELD_NUMBER: _builtins.int
+    FEATURES_FIELD_NUMBER: _builtins.int
     recipe: _builtins.str
     code: _builtins.bytes
+    features: _builtins.bytes
     def __init__(
         self,
         *,
         recipe: _builtins.str = ...,
         code: _builtins.bytes = ...,
+        features: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["code", b"code", "recipe", b"recipe"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["code", b"code", "features", b"features", "recipe", b"recipe"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

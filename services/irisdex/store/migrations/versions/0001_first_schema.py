@@ -83,6 +83,11 @@ def upgrade() -> None:
         sa.Column("stamp", sa.BigInteger(), nullable=False),
         sa.Column("subjects", sa.BigInteger(), nullable=False),
         sa.Column("samples", sa.BigInteger(), nullable=False),
+        sa.Column("changed", sa.BigInteger(), nullable=False),
+        sa.Column("classified", sa.BigInteger(), nullable=True),
+        sa.Column("training_until", sa.DateTime(), nullable=True),
+        sa.Column("protection_keys", sa.Integer(), nullable=False),
+        sa.Column("sealed_protection", sa.LargeBinary(), nullable=True),
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.ForeignKeyConstraint(
             ["recipe_id"],
@@ -123,6 +128,13 @@ def upgrade() -> None:
         sa.Column("erased_subject", sa.BigInteger(), nullable=True),
         sa.ForeignKeyConstraint(["gallery_id"], ["galleries.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("gallery_id", "revision"),
+    )
+    op.create_table(
+        "heads",
+        sa.Column("gallery_id", KEY, nullable=False),
+        sa.Column("sealed", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["gallery_id"], ["galleries.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("gallery_id"),
     )
     op.create_table(
         "jobs",
@@ -228,6 +240,7 @@ def upgrade() -> None:
         sa.Column("sample_id", KEY, nullable=False),
         sa.Column("recipe_id", sa.String(), nullable=False),
         sa.Column("sealed_code", sa.LargeBinary(), nullable=False),
+        sa.Column("sealed_features", sa.LargeBinary(), nullable=True),
         sa.ForeignKeyConstraint(
             ["recipe_id"],
             ["recipes.id"],

@@ -1,0 +1,1 @@
+"""The experiments of the two papers, from which their recipes also come."""
