@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -9,7 +11,7 @@ from torch import nn
 import irisdex
 from eyes import jpeg, pixels
 from irisdex.boxes import detections
-from irisdex.core.capture import Purpose
+from irisdex.core.capture import Frame, Purpose
 from irisdex.core.geometry import Window
 from irisdex.encoding import lbp
 from irisdex.evaluation.detection import mean_average_precision
@@ -70,6 +72,20 @@ def test_what_is_no_open_eye_gives_a_retake(recipe):
         np.ones((2, 3000), np.uint8),
     ):
         assert irisdex.compare(image, image, recipe=recipe).decision == "retake"
+
+
+def test_a_grain_refuses_a_capture_only_if_it_is_in_both_halves():
+    eye = named_ingest("yolo-lbp")[1].eyes(read_image(jpeg(0, openness=1.2)), Purpose.PROBE)[0][1]
+    streaks = np.random.default_rng(0).normal(1, 0.25, eye.frame.pixels.shape[1] // 4).repeat(4)
+
+    def streaked(rows):
+        picture = eye.frame.pixels.copy()
+        picture[:rows] = (picture[:rows] * streaks).clip(0, 255)
+        return lbp.LbpEncoder("0" * 16).encode(replace(eye, frame=Frame(picture)))
+
+    assert streaked(round(eye.boundaries.iris.y)).usable > 0.5
+    with pytest.raises(irisdex.UnusableCapture):
+        streaked(None)
 
 
 @pytest.mark.parametrize("openness", [0.6, 0.8, 1.2])

@@ -44,7 +44,9 @@ def checked_template(recipe: str, bits: ArrayLike, strip: Bytes) -> Template:
 def check_own_texture(eye: LocatedEye, patterns: Flags, seen: Flags) -> None:
     """Strangers who share a blur, a shake or a pattern look alike to a code that has not learnt to mask those."""
     slopes = _slopes(eye)
-    if slopes.any() and (_grain(slopes) > _MOST_GRAIN or _ripple(slopes) > _MOST_RIPPLE):
+    # Lashes give the upper half a grain of its own. A camera's fault is in the lower half too.
+    grain = min(_grain(slopes), _grain(slopes[len(slopes) // 2 :]))
+    if grain > _MOST_GRAIN or (slopes.any() and _ripple(slopes) > _MOST_RIPPLE):
         raise UnusableCapture(Reason.NO_TEXTURE)
     if _redundancy(patterns, seen) > _MOST_REDUNDANCY:
         raise UnusableCapture(Reason.BLURRED)
@@ -65,7 +67,7 @@ def _slopes(eye: LocatedEye) -> NDArray[np.complex64]:
 
 def _grain(slopes: NDArray[np.complex64]) -> float:
     """From 0 to 1: how far they run one way. Squaring a slope doubles its angle, so that opposite ones add up."""
-    return float(abs((slopes**2).sum()) / (np.abs(slopes) ** 2).sum())
+    return float(abs((slopes**2).sum()) / ((np.abs(slopes) ** 2).sum() + 1e-6))
 
 
 def _ripple(slopes: NDArray[np.complex64]) -> float:
