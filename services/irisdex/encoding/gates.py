@@ -15,12 +15,14 @@ from irisdex.imaging import cut
 _LEAST_VISIBLE = 0.2
 _LEAST_USABLE = 0.2
 _LEAST_TEXTURE = 0.008
-_MOST_GRAIN = 0.27
+_MOST_GRAIN = 0.125
 _MOST_RIPPLE = 0.045
 _MOST_REDUNDANCY = 2.4
-"""Of clean training images, 99 in 100 are under 0.2, 0.03 and 2.0."""
+"""Of clean training images, 99 in 100 are under 0.11, 0.04 and 2.0."""
 _SLOWEST_RIPPLE = 0.047
 """Cycles a pixel, in a close-up view."""
+_LEAST_SHARE = 0.12
+_GENTLE = 0.6
 _NEAR = np.ones((3, 3), np.uint8)
 
 
@@ -66,14 +68,19 @@ def _slopes(eye: LocatedEye) -> NDArray[np.complex64]:
 
 
 def _grain(slopes: NDArray[np.complex64]) -> float:
-    """From 0 to 1: how far they run one way. Squaring a slope doubles its angle, so that opposite ones add up."""
-    return float(abs((slopes**2).sum()) / ((np.abs(slopes) ** 2).sum() + 1e-6))
+    """From 0 to 1: how far the gentle ones run one way. The steep ones may all be the edge of a lid."""
+    gentle = slopes[(slopes != 0) & (np.abs(slopes) < _GENTLE)]
+    return float(abs(np.exp(2j * np.angle(gentle)).sum()) / max(len(gentle), 1))  # Opposite slopes add up.
 
 
 def _ripple(slopes: NDArray[np.complex64]) -> float:
-    """The share of their power that one regular wave accounts for."""
+    """The share of their power that one regular wave accounts for. A small iris has large ones by chance."""
     power, cycles = np.abs(np.fft.fft2(slopes)) ** 2, np.fft.fftfreq(len(slopes))
-    return float(power[np.hypot(cycles[:, None], cycles) > _SLOWEST_RIPPLE].max() / power.sum() / (slopes != 0).mean())
+    return float(
+        power[np.hypot(cycles[:, None], cycles) > _SLOWEST_RIPPLE].max()
+        / power.sum()
+        / max((slopes != 0).mean(), _LEAST_SHARE)
+    )
 
 
 def _redundancy(bits: Flags, seen: Flags) -> float:

@@ -13,8 +13,6 @@ from irisdex.core.template import ANGLES, RINGS, Template
 from irisdex.encoding.gates import check_own_texture, checked_strip, checked_template
 from irisdex.encoding.strip import COLUMNS, along_rings, without_shading
 
-_ROWS = 40
-"""Of the strip, from the pupil. The rest is mostly the limbus, lids and lashes."""
 _SHADING = 14
 _STEP = COLUMNS // ANGLES
 _SEEN = 0.8
@@ -60,7 +58,7 @@ def strip_patterns(strip: Bytes, *, improved: bool, level: bool) -> tuple[Flags,
     """The bits of each cell, and whether it is seen. With `level`, slow changes of light are taken out first."""
     light, visible = (
         cast(Floats, cv2.resize(plane.astype(np.float32), (COLUMNS, RINGS + 2), interpolation=cv2.INTER_AREA))
-        for plane in (cv2.equalizeHist(strip[0, :_ROWS]), strip[1, :_ROWS] / 255)
+        for plane in (cv2.equalizeHist(strip[0]), strip[1] / 255)
     )
     light = along_rings(without_shading(light, visible, _SHADING) if level else light, 1)
 
