@@ -26,7 +26,8 @@ def differing(a, b):
 
 def test_the_paper_s_digests_of_one_eye_are_as_far_apart_as_strangers():
     """Its templates are the SHA-256 of the code. One changed bit changes half of that, so the EER is 50%."""
-    codes = [[template(eye, shot, "yolo-lbp").planes[:8] for shot in range(4)] for eye in range(8)]
+    whole = [[template(eye, shot, "yolo-lbp").planes for shot in range(24)] for eye in range(3)]
+    codes = [[code[:8] for code in own] for own in whole]
     digests = [[np.frombuffer(hashlib.sha256(code).digest(), np.uint8) for code in own] for own in codes]
 
     def equal_error_rate(eyes):
@@ -38,7 +39,6 @@ def test_the_paper_s_digests_of_one_eye_are_as_far_apart_as_strangers():
 
     assert equal_error_rate(digests) == pytest.approx(0.5, abs=0.1)
     protection = Protection(bytes(32))
-    whole = [[template(eye, shot, "yolo-lbp").planes for shot in range(4)] for eye in range(8)]
     assert equal_error_rate([[protection.apply(code)[:8] for code in own] for own in whole]) == equal_error_rate(codes)
 
 
