@@ -2,7 +2,7 @@
 
 from irisdex.core.capture import LocatedEye
 from irisdex.core.template import Template
-from irisdex.encoding.gates import checked_strip, checked_template
+from irisdex.encoding.gates import check_no_mesh, checked_strip, checked_template
 from irisdex.inference.session import Session
 
 
@@ -14,4 +14,5 @@ class LearnedEncoder:
 
     def encode(self, eye: LocatedEye) -> Template:
         strip = checked_strip(eye)
+        check_no_mesh(eye)
         return checked_template(self._recipe, self._session.run(strip[None])[0], strip)

@@ -19,6 +19,7 @@ _MOST_GRAIN = 0.125
 _MOST_RIPPLE = 0.045
 _MOST_REDUNDANCY = 2.4
 """Of clean training images, 99 in 100 are under 0.11, 0.04 and 2.0."""
+_MESH = 0.06
 _SLOWEST_RIPPLE = 0.047
 """Cycles a pixel, in a close-up view."""
 _LEAST_SHARE = 0.12
@@ -43,12 +44,18 @@ def checked_template(recipe: str, bits: ArrayLike, strip: Bytes) -> Template:
     return template
 
 
+def check_no_mesh(eye: LocatedEye) -> None:
+    """The learned code masks blur and stripes by itself, but takes some of a fine mesh for texture."""
+    if _ripple(_slopes(eye)) > _MESH:
+        raise UnusableCapture(Reason.NO_TEXTURE)
+
+
 def check_own_texture(eye: LocatedEye, patterns: Flags, seen: Flags) -> None:
     """Strangers who share a blur, a shake or a pattern look alike to a code that has not learnt to mask those."""
     slopes = _slopes(eye)
     # Lashes give the upper half a grain of its own. A camera's fault is in the lower half too.
     grain = min(_grain(slopes), _grain(slopes[len(slopes) // 2 :]))
-    if grain > _MOST_GRAIN or (slopes.any() and _ripple(slopes) > _MOST_RIPPLE):
+    if grain > _MOST_GRAIN or _ripple(slopes) > _MOST_RIPPLE:
         raise UnusableCapture(Reason.NO_TEXTURE)
     if _redundancy(patterns, seen) > _MOST_REDUNDANCY:
         raise UnusableCapture(Reason.BLURRED)
@@ -62,9 +69,10 @@ def _slopes(eye: LocatedEye) -> NDArray[np.complex64]:
     # The mean that is taken out is of the iris alone, or the pupil would cast a halo.
     sums, weights = (cv2.GaussianBlur(each.astype(np.float32), (0, 0), 2) for each in (light * clear, clear))
     detail, inside = light - sums / (weights + 1e-6), cv2.erode(clear.view(np.uint8), _NEAR) > 0
-    slopes = (cv2.Scharr(detail, -1, 1, 0) + 1j * cv2.Scharr(detail, -1, 0, 1)) * inside
-    usual = np.median(np.abs(slopes[inside])) if inside.any() else 0
-    return np.asarray(slopes / (np.abs(slopes) + usual + 1e-6), np.complex64)
+    across, down = cv2.Scharr(detail, -1, 1, 0), cv2.Scharr(detail, -1, 0, 1)
+    steepness = cv2.magnitude(across, down)
+    share = inside / (steepness + (np.median(steepness[inside]) if inside.any() else 0) + np.float32(1e-6))
+    return np.asarray(cv2.merge([across * share, down * share]), np.float32).view(np.complex64)[..., 0]
 
 
 def _grain(slopes: NDArray[np.complex64]) -> float:
@@ -75,12 +83,10 @@ def _grain(slopes: NDArray[np.complex64]) -> float:
 
 def _ripple(slopes: NDArray[np.complex64]) -> float:
     """The share of their power that one regular wave accounts for. A small iris has large ones by chance."""
-    power, cycles = np.abs(np.fft.fft2(slopes)) ** 2, np.fft.fftfreq(len(slopes))
-    return float(
-        power[np.hypot(cycles[:, None], cycles) > _SLOWEST_RIPPLE].max()
-        / power.sum()
-        / max((slopes != 0).mean(), _LEAST_SHARE)
-    )
+    waves = cv2.dft(slopes[..., None].view(np.float32))
+    power, cycles = waves[..., 0] ** 2 + waves[..., 1] ** 2, np.fft.fftfreq(len(slopes)) ** 2
+    strongest = power[cycles[:, None] + cycles > _SLOWEST_RIPPLE**2].max()
+    return float(strongest / (power.sum() + 1e-6) / max(np.count_nonzero(slopes) / slopes.size, _LEAST_SHARE))
 
 
 def _redundancy(bits: Flags, seen: Flags) -> float:
