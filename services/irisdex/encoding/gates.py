@@ -19,7 +19,7 @@ _MOST_GRAIN = 0.125
 _MOST_RIPPLE = 0.045
 _MOST_REDUNDANCY = 2.4
 """Of clean training images, 99 in 100 are under 0.11, 0.04 and 2.0."""
-_MESH = 0.06
+_MESH = 0.095
 _SLOWEST_RIPPLE = 0.047
 """Cycles a pixel, in a close-up view."""
 _LEAST_SHARE = 0.12
