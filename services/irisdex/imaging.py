@@ -41,6 +41,12 @@ def fitted(pixels: Bytes, size: tuple[int, int]) -> tuple[Bytes, tuple[int, int]
     return canvas, (rows, columns)
 
 
+def resizing(old: tuple[int, ...], new: tuple[int, ...]) -> Doubles:
+    """The 2x3 affine map from a picture of one shape to the same picture, resized to another."""
+    x, y = new[1] / old[1], new[0] / old[0]
+    return np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2]])
+
+
 def blobs(likelihood: Bytes, most: int = 1) -> list[Ellipse]:
     """The largest regions of a soft map, each as the ellipse with the same area, centre and second moments."""
     outlines, _ = cv2.findContours((likelihood >= _SURE).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)

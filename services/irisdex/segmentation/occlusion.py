@@ -36,9 +36,10 @@ def unoccluded(view: Bytes, eye: Boundaries) -> Flags:
     if bands:
         middles = [(number + 0.5) / _RINGS for number, _ in bands]
         change = np.abs(light - np.interp(across, middles, [np.median(values) for _, values in bands]))
-        oddness = (change / (1.48 * np.median(change[clear]) + 0.01)).astype(np.float32)
+        usual = np.median(change[clear])
+        oddness = (change / (1.48 * usual + 0.01)).astype(np.float32)
         evidence = np.minimum(oddness / (2 * _ODD), 1) - np.float32(_LID_SHARE)
-        evidence += _LINES * np.minimum(level / (4 * np.median(change[clear]) + 0.04), 1)
+        evidence += _LINES * np.minimum(level / (4 * usual + 0.04), 1)
         visible[ring] = (oddness < _FOREIGN) & ~_under_lid(x, y, evidence, -1) & ~_under_lid(x, y, evidence, 1)
     return visible
 

@@ -10,7 +10,7 @@ from irisdex.core.capture import Frame, Masks
 from irisdex.core.errors import UnusableCapture
 from irisdex.core.geometry import Ellipse, Window
 from irisdex.core.reasons import Reason
-from irisdex.imaging import circle_through, convex_hull, disc, fitted
+from irisdex.imaging import circle_through, convex_hull, disc, fitted, resizing
 from irisdex.inference.session import Session
 from irisdex.segmentation.segmenter import CLOSE_UP_RADIUS, VIEW, one_person
 
@@ -32,8 +32,7 @@ class WholeFrameSegmenter:
         mask = np.asarray(cv2.resize(mask_of(self._session.run, frame.rgb, SIZE), None, fx=_ZOOM, fy=_ZOOM), np.uint8)
         _, regions, measures, _ = cv2.connectedComponentsWithStats((mask > 127).view(np.uint8))
         areas = measures[1:, cv2.CC_STAT_AREA]
-        x, y = frame.pixels.shape[1] / mask.shape[1], frame.pixels.shape[0] / mask.shape[0]
-        to_frame = np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2]])
+        to_frame = resizing(mask.shape, frame.pixels.shape)
         eyes: list[Masks] = []
         for index in np.argsort(-areas)[:3]:
             if areas[index] >= max(_LEAST_AREA, _FELLOW_AREA * areas.max()):

@@ -10,7 +10,7 @@ from irisdex.core.arrays import Bytes
 from irisdex.core.capture import Frame, LocatedEye, Masks
 from irisdex.core.geometry import Boundaries, Window
 from irisdex.eyelids import Lid, coordinates
-from irisdex.imaging import convex_hull, outward, visible_iris
+from irisdex.imaging import convex_hull, outward, resizing, visible_iris
 from irisdex.ingest.decoding import decode
 from irisdex.ingest.sources import read_image
 from irisdex.rendering import RenderedEye, Shot, render_eye
@@ -54,11 +54,10 @@ class Scene:
     def scaled(self, zoom: float) -> Self:
         height, width = self.pixels.shape
         size = max(round(width * zoom), 1), max(round(height * zoom), 1)
-        x, y = size[0] / width, size[1] / height
         pixels, visible = (
             cast(Bytes, cv2.resize(plane, size, interpolation=cv2.INTER_AREA)) for plane in (self.pixels, self.visible)
         )
-        boundaries = self.boundaries.transformed(np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2]]))
+        boundaries = self.boundaries.transformed(resizing(self.pixels.shape, pixels.shape))
         return replace(self, pixels=pixels, visible=visible, boundaries=boundaries)
 
     def cropped(self, left: float, top: float, right: float, bottom: float) -> Self:
