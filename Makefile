@@ -44,7 +44,7 @@ wheel: | $(UV)
 
 # Rebuilds the shipped recipe from the research data in IRISDEX_DATA. Run it again to resume.
 train: install
-	$(BIN)/python -m irisdex.training "$${IRISDEX_DATA:?}" services/irisdex/recipes/default --work runs/default --name default
+	$(BIN)/irisdex train "$${IRISDEX_DATA:?}"/*-train.csv --from-scratch --anonymous --out services/irisdex/recipes/default --work runs/default
 	$(FROM_RECIPES)
 
 # Reruns both papers' experiments on that data, and ships the recipes that they give. It resumes too.

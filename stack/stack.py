@@ -82,6 +82,8 @@ class Stack:
             gateway = self._irisdex(
                 "gateway", ["gateway", f"--port={self.port('gateway')}"], lambda: _answers(f"{self.url}/readyz")
             )
+            workers["trainer"] = self._irisdex("trainer", ["trainer"], self._logged("trainer", "taking jobs"))
+            self._start({"triton-models": self._triton_models()})
             self._start({"triton": self._triton(), **stages, **matchers, **workers, "gateway": gateway})
         except BaseException:
             self.__exit__()
@@ -158,16 +160,16 @@ class Stack:
         ready = f"http://{self.address('minio')}/minio/health/cluster"
         return Process(command, self._log("minio"), lambda: _answers(ready), environment)
 
+    def _triton_models(self) -> Process:
+        command: list[str | Path] = [*_IRISDEX, "triton-models", self.folder / "models", "--recipe=keye", "--follow"]
+        return Process(command, self._log("triton-models"), self._logged("triton-models", "following"), self.settings)
+
     def _triton(self) -> Process:
-        server, models = triton(), self.folder / "models"
-        subprocess.run(
-            [*_IRISDEX, "triton-models", models, "--recipe=keye"],
-            env=os.environ | self.settings,
-            check=True,
-            stdout=subprocess.DEVNULL,
-        )
+        server = triton()
         options = {
-            "model-repository": models,
+            "model-repository": self.folder / "models",
+            "model-control-mode": "poll",
+            "repository-poll-secs": 1,
             "backend-directory": server / "backends",
             "grpc-address": HOST,
             "grpc-port": self.port("triton"),

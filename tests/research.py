@@ -31,15 +31,15 @@ def images(camera):
 
 @cache
 def _held_out():
-    return held_out_templates(read_corpus(DATA), INGEST)
+    return held_out_templates(read_corpus(sorted(DATA.glob("*-train.csv"))), INGEST)
 
 
 @cache
 def kept(camera, *, left_out=False):
     """What callers get, at the rates where ten false accepts or more are expected."""
     calibration = RECIPE.calibration
-    if left_out and camera in _held_out():
-        calibration = calibrate({name: own for name, own in _held_out().items() if name != camera})
+    if left_out and (manifest := str(DATA / f"{camera}-train.csv")) in _held_out():
+        calibration = calibrate({name: own for name, own in _held_out().items() if name != manifest})
     return [each for each in promises(Population(images(camera)), calibration) if each.rate * each.strangers >= 10]
 
 

@@ -20,8 +20,9 @@ pytestmark = over_rest
 # Each operation, and the scopes of which any opens it.
 SCOPES = {
     "admin": "create_gallery set_policy set_calibration reset_calibration rekey delete_gallery "
-    " create_key list_keys revoke_key read_audit purge",
-    "list": "list_galleries get_gallery list_subjects get_subject list_samples",
+    " create_key list_keys revoke_key read_audit purge "
+    " add_recipe export_recipe compare_recipe promote_recipe roll_back retire_recipe",
+    "list": "list_galleries get_gallery list_subjects get_subject list_samples list_recipes",
     "jobs": "submit_job list_jobs get_job job_results cancel_job delete_job",
     "compare": "compare quality",
     "enroll": "enroll",

@@ -78,7 +78,7 @@ def test_boundaries_are_fitted_to_a_mask(tmp_path):
 
 def test_a_label_is_kept_only_if_it_matches_its_mates(tmp_path):
     photos = [photo(tmp_path, str(shot), small_eye(eye, shot).pixels) for shot, eye in enumerate((0, 0, 0, 1))]
-    kept = model_labelled(photos, OnnxSession(find_recipe("default").models["segmenter"]))
+    kept = model_labelled([photos], OnnxSession(find_recipe("default").models["segmenter"]))
     assert [labelled.entry.input for labelled, _ in kept] == ["0", "1", "2"]
 
 
@@ -113,11 +113,11 @@ def test_labels_follow_a_changed_eye(change):
 
 def test_the_pipeline_repeats_itself_and_keeps_runs_apart(tmp_path):
     rows = ["path,subject"]
-    for eye in range(42):
+    for eye in range(48):
         for shot in range(2):
             rows.append(f"{save(tmp_path / f'{eye}-{shot}.png', encoded(small_eye(eye, shot).pixels)).name},{eye}")
     save(tmp_path / "rendered-train.csv", "\n".join(rows).encode())
-    photos, models = read_corpus(tmp_path), []
+    photos, models = read_corpus([tmp_path / "rendered-train.csv"]), []
     for name in ("first", "second"):
         (work := tmp_path / name).mkdir()
         training = Training(photos, work, seed=0, effort=1e-7)
@@ -128,4 +128,4 @@ def test_the_pipeline_repeats_itself_and_keeps_runs_apart(tmp_path):
     assert models[0] == models[1]
     save(work / "run.txt", b"seed 1")
     with pytest.raises(InvalidArgument, match="another run"):
-        training.recipe("custom")
+        training._claim_work_folder()

@@ -79,7 +79,7 @@ def audit(session: Session, subject: str | None) -> None:
 @common_options
 @pass_session
 def purge(session: Session) -> None:
-    """Erase every subject who has expired. A server does this by itself."""
+    """Erase expired subjects, and replace recipes that erased ones trained. A server does this by itself."""
     with session.open_backend() as backend:
         erased = backend.purge()
     session.emit({"erased": erased}, f"expired subjects erased: {erased}")

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 import click
 
-from irisdex.cli.options import recipe_option
 from irisdex.cli.session import Session, common_options, pass_session
 
 if TYPE_CHECKING:
@@ -24,10 +23,9 @@ _SUSPICIONS = {
 @click.argument("manifest", required=False)
 @click.option("--dry-run", is_flag=True, help="Report, and leave the gallery as it is.")
 @click.option("--reset", is_flag=True, help="Go back to the recipe's thresholds.")
-@recipe_option
 @common_options
 @pass_session
-def calibrate(session: Session, manifest: str | None, dry_run: bool, reset: bool, recipe: str) -> None:
+def calibrate(session: Session, manifest: str | None, dry_run: bool, reset: bool) -> None:
     """Set a gallery's thresholds from a manifest or a folder of labelled images from its camera."""
     if reset == (manifest is not None) or (reset and dry_run):
         raise click.UsageError("give a MANIFEST, or --reset alone")
@@ -35,7 +33,7 @@ def calibrate(session: Session, manifest: str | None, dry_run: bool, reset: bool
         if manifest is None:
             session.emit(asdict(gallery.reset_calibration()), f"{gallery.name}: has its recipe's thresholds again")
             return
-        report = gallery.calibrate(manifest, apply=not dry_run, recipe=recipe, progress=session.progress)
+        report = gallery.calibrate(manifest, apply=not dry_run, progress=session.progress)
     outcome = (
         "Nothing was changed." if dry_run else f"Gallery {gallery.name} has the new thresholds; --reset undoes that."
     )

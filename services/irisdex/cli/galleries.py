@@ -15,6 +15,10 @@ _optional_name = click.argument("name", required=False)
 
 def _policy_options(command: F) -> F:
     for option in (
+        click.option("--forget-after-minutes", type=int, help="How long erasures gather before a retraining."),
+        click.option(
+            "--retrain-after", type=int, metavar="SAMPLES", help="New ones that set off a retraining; 0 for never."
+        ),
         click.option(
             "--max-failures", type=int, help="Failed verifications over REST that lock a subject for a while."
         ),
@@ -72,12 +76,13 @@ def show(session: Session, name: str | None) -> None:
 
 @gallery.command()
 @_optional_name
+@click.option("--left-behind", is_flag=True, help="Only those whom the active recipe cannot encode.")
 @common_options
 @pass_session
-def subjects(session: Session, name: str | None) -> None:
+def subjects(session: Session, name: str | None, left_behind: bool) -> None:
     """List who is enrolled."""
     with session.open_backend() as backend:
-        for info in every_item(lambda after: backend.subjects(name or session.gallery, after, MAX_PAGE)):
+        for info in every_item(lambda after: backend.subjects(name or session.gallery, after, MAX_PAGE, left_behind)):
             samples = ", ".join(f"{count} {side}" for side, count in sorted(info.samples.items()))
             expiry = f", expires {info.expires:%Y-%m-%d}" if info.expires else ""
             session.emit(asdict(info), f"{info.subject}: {samples}; enrolled {info.enrolled_at:%Y-%m-%d}{expiry}")
@@ -121,5 +126,6 @@ def _print(session: Session, info: GalleryInfo) -> None:
     rates += ", calibrated on its camera" * (info.calibrated_on == "camera")
     state = f"; protection key {info.protection_keys}" * bool(info.protection_keys)
     state += f"; classifier {info.classifier}" * (info.classifier != "none")
+    state += f"; {info.left_behind} samples left behind" * bool(info.left_behind)
     size = f"{info.subjects} subjects, {info.samples} samples"
     session.emit(asdict(info), f"{info.name}: {size}; {rates}; recipe {info.recipe}{state}")

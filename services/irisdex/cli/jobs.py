@@ -1,13 +1,13 @@
 """irisdex job"""
 
-from dataclasses import asdict
 from typing import IO
 
 import click
 
 from irisdex.cli.options import duplicate_option, fpir_option, terms_options
 from irisdex.cli.session import Session, common_options, id_argument, pass_session
-from irisdex.core.jobs import Job, JobKind, JobOrder, Jobs
+from irisdex.cli.watching import print_job, watched
+from irisdex.core.jobs import BATCH_KINDS, JobKind, JobOrder
 from irisdex.core.limits import MAX_PAGE
 from irisdex.core.records import every_item
 from irisdex.core.terms import Terms
@@ -22,7 +22,7 @@ def job() -> None:
 
 
 @job.command()
-@click.argument("kind", type=click.Choice([kind.value for kind in JobKind]))
+@click.argument("kind", type=click.Choice([kind.value for kind in BATCH_KINDS]))
 @click.argument("archive", type=click.File("rb"), required=False)
 @click.option("--prefix", help="In place of an archive: a folder below GALLERY/ in the server's inbox bucket.")
 @click.option("--wait", "waiting", is_flag=True, help="Show progress until it ends. A job on a folder always does.")
@@ -41,15 +41,18 @@ def submit(
     allow_duplicate: bool,
     consent: str | None,
     expires: str | None,
+    trainable: bool | None,
 ) -> None:
     """Start a job on a ZIP or TAR file that holds a manifest, or a folder for each subject."""
     source = archive or prefix
     if not source or (archive and (prefix or not archive.seekable())):
         raise click.UsageError("give an ARCHIVE file, or --prefix")
-    order = JobOrder(JobKind(kind), fpir, allow_duplicate, Terms.checked(consent, expires))
+    order = JobOrder(JobKind(kind), fpir, allow_duplicate, Terms.checked(consent, expires, trainable))
     with session.open_backend() as backend:
         started = backend.jobs.submit(session.gallery, order, source)
-        _print(session, _wait(backend.jobs, started) if waiting or not is_url(session.location) else started)
+        print_job(
+            session, watched(backend.jobs.wait(started.id)) if waiting or not is_url(session.location) else started
+        )
 
 
 @job.command("list")
@@ -59,7 +62,7 @@ def list_(session: Session) -> None:
     """Describe the gallery's jobs."""
     with session.open_backend() as backend:
         for each in every_item(lambda after: backend.jobs.jobs(session.gallery, after, MAX_PAGE)):
-            _print(session, each)
+            print_job(session, each)
 
 
 @job.command()
@@ -71,7 +74,7 @@ def show(session: Session, job_id: str, waiting: bool) -> None:
     """Describe one job."""
     with session.open_backend() as backend:
         found = backend.jobs.job(job_id)
-        _print(session, _wait(backend.jobs, found) if waiting else found)
+        print_job(session, watched(backend.jobs.wait(found.id)) if waiting else found)
 
 
 @job.command()
@@ -94,7 +97,7 @@ def results(session: Session, job_id: str) -> None:
 def cancel(session: Session, job_id: str) -> None:
     """Stop a job. Its results so far stay."""
     with session.open_backend() as backend:
-        _print(session, backend.jobs.cancel(job_id))
+        print_job(session, backend.jobs.cancel(job_id))
 
 
 @job.command()
@@ -106,20 +109,3 @@ def delete(session: Session, job_id: str) -> None:
     with session.open_backend() as backend:
         backend.jobs.delete(job_id)
     session.emit({"id": job_id, "deleted": True}, f"{job_id}: deleted")
-
-
-def _wait(jobs: Jobs, job: Job) -> Job:
-    from tqdm import tqdm
-
-    with tqdm(total=job.total, unit=" images", leave=False, disable=None) as bar:
-        for state in jobs.wait(job.id):
-            bar.update(state.done - bar.n)
-    return state
-
-
-def _print(session: Session, info: Job) -> None:
-    session.emit(
-        asdict(info),
-        f"{info.id}: {info.kind} in {info.gallery}, {info.state}; "
-        f"{info.done} of {info.total} done, {info.rejected} rejected",
-    )

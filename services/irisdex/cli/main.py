@@ -15,9 +15,11 @@ from irisdex.cli import (
     evaluate,
     galleries,
     jobs,
+    recipes,
     recognition,
     reproduce,
     serve,
+    train,
 )
 from irisdex.cli.session import Session, common_options
 from irisdex.core.errors import IrisdexError
@@ -42,12 +44,15 @@ for command in (
     recognition.identify,
     recognition.verify,
     recognition.compare,
+    recognition.update,
     recognition.erase,
     captures.quality,
     captures.record,
     galleries.gallery,
     evaluate.evaluate,
     calibrate.calibrate,
+    train.train,
+    recipes.recipe,
     reproduce.reproduce,
     bench.bench,
     jobs.job,

@@ -30,7 +30,15 @@ def _no_lone_folder(context: click.Context, _: click.Parameter, images: tuple[st
 images_argument = click.argument("images", nargs=-1, metavar="[IMAGE]...", callback=_no_lone_folder)
 
 
+trainable_option = click.option(
+    "--trainable/--no-trainable",
+    default=None,
+    help="Whether their images may retrain the gallery. They may by default.",
+)
+
+
 def terms_options(command: F) -> F:
+    command = trainable_option(command)
     command = click.option("--expires", metavar="DATE", help="From then on the subject is not recognised.")(command)
     return click.option("--consent", metavar="TEXT", help="Your record of consent, such as a form's number.")(command)
 

@@ -1,4 +1,4 @@
-"""enroll, identify, verify, compare and erase."""
+"""enroll, identify, verify, compare, update and erase."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -30,6 +30,7 @@ from irisdex.ingest.sources import ImageSource
 from irisdex.library.gallery import Row
 from irisdex.manifest import IMAGE_SUFFIXES, read_entries
 from irisdex.parallel import in_parallel
+from irisdex.wiring.location import is_url
 
 T = TypeVar("T")
 
@@ -55,6 +56,7 @@ def enroll(
     allow_duplicate: bool,
     consent: str | None,
     expires: str | None,
+    trainable: bool | None,
 ) -> None:
     """Add a subject, or more images of one.
 
@@ -83,7 +85,9 @@ def enroll(
         print_outcomes(
             session,
             inputs,
-            gallery.iter_enroll(rows, allow_duplicate=allow_duplicate, consent=consent, expires=expires),
+            gallery.iter_enroll(
+                rows, allow_duplicate=allow_duplicate, consent=consent, expires=expires, trainable=trainable
+            ),
         )
 
 
@@ -180,7 +184,23 @@ def erase(session: Session, subject: str) -> None:
         session.reject(receipt, input=subject)
     else:
         fields = {"input": subject, "decision": "erased", **asdict(receipt)}
-        session.emit(fields, f"{receipt.subject}: erased, with {receipt.samples} sample{'s' * (receipt.samples != 1)}")
+        lines = [f"{receipt.subject}: erased, with {receipt.samples} sample{'s' * (receipt.samples != 1)}"]
+        if receipt.retraining_at:
+            runs = "The server retrains" if is_url(session.location) else "`irisdex purge` retrains"
+            lines.append(f"They trained a recipe. {runs} without them from {receipt.retraining_at:%Y-%m-%d %H:%M} UTC.")
+        session.emit(fields, *lines)
+
+
+@click.command()
+@click.argument("subject")
+@terms_options
+@common_options
+@pass_session
+def update(session: Session, subject: str, consent: str | None, expires: str | None, trainable: bool | None) -> None:
+    """Record a subject's new consent or expiry date, or exclude them from training."""
+    with session.open_gallery() as gallery:
+        info = gallery.update(subject, consent=consent, expires=expires, trainable=trainable)
+    session.emit({"input": subject, **asdict(info)}, f"{info.subject}: updated")
 
 
 def _together(images: list[str]) -> str:

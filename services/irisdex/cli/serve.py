@@ -1,15 +1,13 @@
 """serve and triton-models."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 import click
 
 from irisdex.cli.session import Session, common_options, pass_session
 from irisdex.core.errors import InvalidArgument, MissingExtra
-from irisdex.core.limits import MAX_PAGE
-from irisdex.core.records import every_item
 from irisdex.inference.repository import write_repository
 from irisdex.recipes import SELF_CONTAINED, find_recipe
 from irisdex.recipes.downloads import files_beside
@@ -24,13 +22,18 @@ _FILE = click.Path(exists=True, dir_okay=False)
 
 
 @click.command()
-@click.argument("service", required=False, type=click.Choice(["gateway", *_GRPC_PORTS, "worker"]))
+@click.argument("service", required=False, type=click.Choice(["gateway", *_GRPC_PORTS, "worker", "trainer"]))
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option("--port", type=_PORT, help=f"Default: {_HTTP_PORT} for REST, and 50051 to 50055 for the five services.")
 @click.option("--health-port", type=_PORT, help="For a gRPC service: also answer health checks here, with no TLS.")
 @click.option("--tls-certificate", type=_FILE, help="For REST: serve HTTPS with this PEM chain.")
 @click.option("--tls-key", type=_FILE, help="Its private key, if that is in another file.")
 @click.option("--threads", type=click.IntRange(1), default=2, show_default=True, help="For a worker: chunks at a time.")
+@click.option(
+    "--auto-retrain/--no-auto-retrain",
+    default=None,
+    help="Retrain a gallery when it has enough new samples. A trainer does by default, and one process does not.",
+)
 @common_options
 @pass_session
 def serve(
@@ -42,6 +45,7 @@ def serve(
     tls_certificate: str | None,
     tls_key: str | None,
     threads: int,
+    auto_retrain: bool | None,
 ) -> None:
     """Run the REST server, or one service of a cluster.
 
@@ -61,35 +65,49 @@ def serve(
             elif is_url(session.location):
                 raise InvalidArgument("the store to serve is a folder, not a URL")
             else:
-                rest.serve_everything(session.location, listening)
+                rest.serve_everything(session.location, listening, learning=bool(auto_retrain))
         else:
             from irisdex.serving import cluster
 
-            cluster.serve_worker(threads) if service == "worker" else cluster.serve_stage(str(service), listening)
+            if service == "worker":
+                cluster.serve_worker(threads)
+            elif service == "trainer":
+                cluster.serve_trainer(learning=auto_retrain is not False)
+            else:
+                cluster.serve_stage(str(service), listening)
 
 
 @click.command("triton-models")
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
 @click.option("--recipe", "more", multiple=True, metavar="NAME", help="Add this one: keye, or a folder.")
+@click.option(
+    "--follow", is_flag=True, help="Keep running: add the recipes that galleries take up, and delete the rest."
+)
 @common_options
 @pass_session
-def triton_models(session: Session, folder: Path, more: tuple[str, ...]) -> None:
+def triton_models(session: Session, folder: Path, more: tuple[str, ...], follow: bool) -> None:
     """Write Triton's model repository.
 
     It holds the shipped recipes that need no download and, with a cluster's settings, those of its galleries.
     """
     recipes = {recipe.id: recipe for recipe in map(find_recipe, (*SELF_CONTAINED, *more))}
-    if settings.optional("DATABASE_URL"):
-        with _needing("cluster"):
-            from irisdex.wiring.cluster import cluster_store
+    named = list(recipes)
+    with ExitStack() as running:
+        if follow or settings.optional("DATABASE_URL"):
+            with _needing("cluster"):
+                from irisdex.wiring.cluster import cluster_store
 
-        with closing(cluster_store()) as store:
-            for key in {info.recipe for info in every_item(lambda after: store.galleries(after, MAX_PAGE, None))}:
-                recipes[key] = store.recipe(key)
-    try:
-        write_repository(folder, recipes.values(), files_beside)
-    except OSError as error:
-        raise InvalidArgument(f"{folder}: cannot be written ({error.strerror})") from error
+            store = running.enter_context(closing(cluster_store()))
+            recipes |= {key: store.recipe(key) for key in (() if follow else store.holdings.served())}
+        try:
+            write_repository(folder, recipes.values(), files_beside)
+        except OSError as error:
+            raise InvalidArgument(f"{folder}: cannot be written ({error.strerror})") from error
+        if follow:
+            from irisdex.serving.models import follow_models
+
+            become_server("triton-models")
+            follow_models(folder, store, named)
     session.emit({"folder": str(folder), "recipes": list(recipes)}, f"{folder}: holds recipe {', '.join(recipes)}")
 
 

@@ -1,21 +1,24 @@
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from dataclasses import asdict
 from types import NoneType
 
 from irisdex.client.administration import RestAdministration
 from irisdex.client.connection import Connection
 from irisdex.client.jobs import RestJobs, terms_fields
+from irisdex.client.recipes import RestRecipes
 from irisdex.core.backend import Applicant, Probe, outcome_of
 from irisdex.core.calibration import Calibration, check_rate
 from irisdex.core.capture import ImageFile
 from irisdex.core.challenge import Challenge
-from irisdex.core.errors import IrisdexError
+from irisdex.core.errors import InvalidRecipe, IrisdexError
 from irisdex.core.records import ErasureReceipt, GalleryInfo, Page, PolicyChange, SampleInfo, SubjectInfo
 from irisdex.core.results import Enrolment, Result
 from irisdex.core.sides import Side
 from irisdex.core.template import Template
 from irisdex.core.terms import Terms
 from irisdex.parallel import in_parallel
+from irisdex.recipes import DEFAULT_RECIPE, SHIPPED, find_recipe
 
 
 class RestBackend:
@@ -23,6 +26,7 @@ class RestBackend:
         self._connection = Connection(url, api_key)
         self._call = self._connection.call
         self.jobs = RestJobs(self._connection)
+        self.recipes = RestRecipes(self._connection)
         self.administration = RestAdministration(self._connection)
 
     def enroll(
@@ -82,10 +86,9 @@ class RestBackend:
     def set_terms(self, gallery: str, subject: str, terms: Terms) -> SubjectInfo:
         return self._call(SubjectInfo, "PATCH", "galleries", gallery, "subjects", subject, json=terms_fields(terms))
 
-    def subjects(self, gallery: str, after: int, limit: int) -> Page[SubjectInfo]:
-        return self._call(
-            Page[SubjectInfo], "GET", "galleries", gallery, "subjects", params={"after": after, "limit": limit}
-        )
+    def subjects(self, gallery: str, after: int, limit: int, left_behind: bool = False) -> Page[SubjectInfo]:
+        params = {"after": after, "limit": limit, "left_behind": left_behind}
+        return self._call(Page[SubjectInfo], "GET", "galleries", gallery, "subjects", params=params)
 
     def samples(self, gallery: str, subject: str, after: int, limit: int) -> Page[SampleInfo]:
         params = {"after": after, "limit": limit}
@@ -98,7 +101,21 @@ class RestBackend:
         return self._call(Page[GalleryInfo], "GET", "galleries", params={"after": after, "limit": limit})
 
     def create_gallery(self, name: str, recipe: str, policy: PolicyChange) -> GalleryInfo:
-        return self._call(GalleryInfo, "POST", "galleries", json={"name": name, "recipe": recipe, **asdict(policy)})
+        """A folder is on this machine, so the gallery starts with the default recipe and is moved."""
+        if recipe in SHIPPED:
+            return self._call(GalleryInfo, "POST", "galleries", json={"name": name, "recipe": recipe, **asdict(policy)})
+        own, first = find_recipe(recipe), self.create_gallery(name, DEFAULT_RECIPE, policy)
+        with ExitStack() as on_failure:
+            on_failure.callback(self.delete_gallery, name, force=False)
+            if self.recipes.add(name, own).id != first.recipe:
+                *_, job = self.jobs.wait(self.recipes.promote(name, own.id, force=True).id)
+                if not (job.rollout and job.rollout.promoted):
+                    raise InvalidRecipe(
+                        f"{recipe}: the server did not take it up ({job.rollout and job.rollout.reason})"
+                    )
+                self.recipes.retire(name, first.recipe)
+            on_failure.pop_all()
+        return self.gallery(name)
 
     def set_policy(self, name: str, policy: PolicyChange) -> GalleryInfo:
         return self._call(GalleryInfo, "PATCH", "galleries", name, json=asdict(policy))

@@ -9,8 +9,9 @@ from irisdex.core.records import Page
 from irisdex.core.terms import Terms
 
 
-def terms_fields(terms: Terms) -> dict[str, str | None]:
-    return {"consent": terms.consent, "expires": terms.expires.isoformat() if terms.expires else None}
+def terms_fields(terms: Terms) -> dict[str, str | bool | None]:
+    expires = terms.expires.isoformat() if terms.expires else None
+    return {"consent": terms.consent, "expires": expires, "trainable": terms.trainable}
 
 
 class RestJobs:

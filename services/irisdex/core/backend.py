@@ -9,9 +9,11 @@ from irisdex.core.calibration import Calibration
 from irisdex.core.capture import ImageFile
 from irisdex.core.challenge import Challenge
 from irisdex.core.errors import IrisdexError
-from irisdex.core.jobs import Jobs
+from irisdex.core.jobs import Job, Jobs
+from irisdex.core.recipe import Recipe
 from irisdex.core.records import ErasureReceipt, GalleryInfo, Page, PolicyChange, SampleInfo, SubjectInfo
 from irisdex.core.results import Enrolment, Result
+from irisdex.core.rollouts import RecipeInfo
 from irisdex.core.template import Template
 from irisdex.core.terms import Terms
 
@@ -37,11 +39,37 @@ class Applicant:
     """Whether an existing subject may be given an eye that matches none of their samples."""
 
 
+class Recipes(Protocol):
+    """The recipes that a gallery holds, by their ids. Each change of the active one is a job."""
+
+    def held(self, gallery: str) -> list[RecipeInfo]:
+        """Oldest first."""
+
+    def add(self, gallery: str, recipe: Recipe | str) -> RecipeInfo:
+        """A name is that of a recipe which ships with the engine. One that is held already is left as it is."""
+
+    def export(self, gallery: str, recipe: str) -> Recipe: ...
+
+    def retrain(self, gallery: str) -> Job: ...
+
+    def compare(self, gallery: str, recipe: str) -> Job: ...
+
+    def promote(self, gallery: str, recipe: str, force: bool) -> Job:
+        """With `force`, the gate is not asked."""
+
+    def rollback(self, gallery: str) -> Job: ...
+
+    def retire(self, gallery: str, recipe: str) -> None: ...
+
+
 class Backend(Protocol):
     """A batch gives one outcome for each input, in order. An error in the input is passed on as its outcome."""
 
     @property
     def jobs(self) -> Jobs: ...
+
+    @property
+    def recipes(self) -> Recipes: ...
 
     @property
     def administration(self) -> Administration: ...
@@ -74,7 +102,7 @@ class Backend(Protocol):
 
     def set_terms(self, gallery: str, subject: str, terms: Terms) -> SubjectInfo: ...
 
-    def subjects(self, gallery: str, after: int, limit: int) -> Page[SubjectInfo]: ...
+    def subjects(self, gallery: str, after: int, limit: int, left_behind: bool = False) -> Page[SubjectInfo]: ...
 
     def samples(self, gallery: str, subject: str, after: int, limit: int) -> Page[SampleInfo]: ...
 

@@ -85,6 +85,26 @@ class InvalidRecipe(IrisdexError):
     code, status = "invalid_recipe", 422
 
 
+class RecipeNotFound(IrisdexError):
+    code, status = "recipe_not_found", 404
+
+
+class RecipeInUse(IrisdexError):
+    code, status = "recipe_in_use", 409
+
+
+class RolloutRunning(IrisdexError):
+    """A gallery retrains, compares or promotes one recipe at a time."""
+
+    code, status = "rollout_running", 409
+
+
+class TrainingFailed(IrisdexError):
+    """There were too few people, the labels cannot be right, the run diverged, or its result is worse."""
+
+    code, status = "training_failed", 422
+
+
 class RecipeMismatch(IrisdexError):
     code, status = "recipe_mismatch", 422
 

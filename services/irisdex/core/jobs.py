@@ -1,4 +1,4 @@
-"""Batch jobs."""
+"""Jobs: batches of images, and changes of recipe."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -7,12 +7,19 @@ from enum import StrEnum
 from typing import IO, Protocol
 
 from irisdex.core.records import Page
+from irisdex.core.rollouts import Rollout
 from irisdex.core.terms import Terms
 
 
 class JobKind(StrEnum):
     IDENTIFY = "identify"
     ENROLL = "enroll"
+    RETRAIN = "retrain"
+    COMPARE = "compare"
+    PROMOTE = "promote"
+
+
+BATCH_KINDS = (JobKind.IDENTIFY, JobKind.ENROLL)
 
 
 class JobState(StrEnum):
@@ -46,6 +53,8 @@ class Job:
     """The id of the API key that submitted it."""
     created_at: datetime
     finished_at: datetime | None
+    rollout: Rollout | None
+    """Of a job that retrains, compares or promotes. `done` and `total` then measure its present step."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -21,7 +21,7 @@ MAX_IMAGES_PER_REQUEST = 32
 MAX_REQUEST_BYTES = 256 * 2**20
 MAX_ARCHIVE_BYTES = 2**30
 MAX_UNPACKED_BYTES = 8 * 2**30
+MAX_RECIPE_BYTES = 200 * 2**20
 MAX_JOB_INPUTS = 200_000
 MAX_PAGE = 1000
-MOST_FAILURES = 1_000_000
-"""The highest that a gallery's `max_failures` can be."""
+POLICY_RANGES = {"max_failures": (1, 10**6), "retrain_after": (0, 10**9), "forget_after_minutes": (0, 30 * 24 * 60)}

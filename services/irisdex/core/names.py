@@ -9,6 +9,7 @@ from irisdex.core.limits import MAX_SUBJECT_LENGTH
 DEFAULT_GALLERY = "default"
 ID_PATTERN = r"^[0-9A-Za-z-]{1,64}$"
 """Of the ids that irisdex gives to jobs and keys."""
+RECIPE_PATTERN = r"^[0-9a-f]{16}$"
 GALLERY_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"
 
 

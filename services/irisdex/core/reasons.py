@@ -16,6 +16,7 @@ class Reason(StrEnum):
     NO_TEXTURE = "no_texture"
     SEVERAL_PEOPLE = "several_people"
     TOO_LITTLE_OVERLAP = "too_little_overlap"
+    IMAGE_REQUIRED = "image_required"
     LIVENESS_REQUIRED = "liveness_required"
     NOT_LIVE = "not_live"
 
@@ -37,6 +38,7 @@ _ADVICE = {
     Reason.NO_TEXTURE: "the iris shows too little texture: hold still, and check the focus and the light",
     Reason.SEVERAL_PEOPLE: "the picture shows the eyes of more than one person: show one person at a time",
     Reason.TOO_LITTLE_OVERLAP: "the two captures show different parts of the iris: open the eye wide",
+    Reason.IMAGE_REQUIRED: "some subjects are searched under an earlier recipe: send an image, and not a template",
     Reason.LIVENESS_REQUIRED: "this gallery checks liveness: ask for a challenge, and film the eye while it is shown",
     Reason.NOT_LIVE: "the pupil did not follow the light: keep one eye open and in view, and try a new challenge",
 }

@@ -25,6 +25,8 @@ class Recipe:
     """ONNX files by role."""
     calibration: Calibration = field(repr=False)
     """What a new gallery starts with. It is outside the id."""
+    subjects: tuple[str, ...] = field(default=(), repr=False)
+    """The ids of the people whose images trained it. They are outside the id too."""
 
     @property
     def key(self) -> RecipeKey:

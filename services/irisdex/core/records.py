@@ -7,7 +7,7 @@ from typing import Generic, Literal, TypeVar
 
 from irisdex.core.calibration import DEFAULT_FMR, DEFAULT_FPIR, Calibration, check_rate
 from irisdex.core.errors import InvalidArgument
-from irisdex.core.limits import MOST_FAILURES
+from irisdex.core.limits import POLICY_RANGES
 from irisdex.core.sides import Side
 
 T = TypeVar("T")
@@ -25,6 +25,10 @@ class Policy:
     """Identification and verification need a video that answers a challenge."""
     max_failures: int = 10
     """Failed verifications of one subject, over REST, after which the next are refused for a while."""
+    retrain_after: int = 400
+    """New samples after which a server that retrains by itself does so. With 0 it never does."""
+    forget_after_minutes: int = 60
+    """How long erasures gather before the recipes that were trained on those subjects are replaced."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,13 +41,16 @@ class PolicyChange:
     require_expiry: bool | None = None
     require_liveness: bool | None = None
     max_failures: int | None = None
+    retrain_after: int | None = None
+    forget_after_minutes: int | None = None
 
     def applied_to(self, policy: Policy) -> Policy:
         policy = replace(policy, **{name: value for name, value in asdict(self).items() if value is not None})
         check_rate("fmr", policy.fmr)
         check_rate("fpir", policy.fpir)
-        if not 1 <= policy.max_failures <= MOST_FAILURES:
-            raise InvalidArgument(f"max_failures is from 1 to {MOST_FAILURES:,}")
+        for name, (least, most) in POLICY_RANGES.items():
+            if not least <= getattr(policy, name) <= most:
+                raise InvalidArgument(f"{name} is from {least} to {most:,}")
         return policy
 
 
@@ -60,6 +67,19 @@ class GalleryInfo:
     classifier: Literal["none", "current", "retraining"]
     protection_keys: int
     """How many it has had. With none, its codes are encrypted but not transformed."""
+    left_behind: int
+    """Samples that its recipe cannot encode, and that are searched under an earlier one."""
+
+
+@dataclass(frozen=True, slots=True)
+class Remainder:
+    """The samples that are still searched under one earlier recipe."""
+
+    recipe: str
+    calibration: Calibration
+    samples: int
+    edition: int
+    """Not zero, and new whenever they change."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,15 +101,45 @@ class GalleryRecord:
     classifier: Literal["none", "current", "retraining"]
     protection_keys: int
     sealed_protection: bytes | None = field(repr=False)
+    incoming: str | None
+    """The recipe that it is moving to. New samples are encoded with that one too."""
+    backfilled: bool
+    """Every sample has been, so matchers load them."""
+    remainders: tuple[Remainder, ...]
+    edition: int = 0
+    """Of the remainder, if this is a view of one."""
+
+    @property
+    def views(self) -> list["GalleryRecord"]:
+        """What a search covers: the gallery itself, and then each remainder as if it were the gallery."""
+        return [
+            self,
+            *(
+                replace(self.under(each.recipe), calibration=each.calibration, edition=each.edition)
+                for each in self.remainders
+            ),
+        ]
+
+    def under(self, recipe: str) -> "GalleryRecord":
+        return replace(self, recipe=recipe, classifier="none", incoming=None, remainders=())
+
+    @property
+    def recipes(self) -> tuple[str, ...]:
+        """Those that a new sample is encoded with, the active one first."""
+        return tuple(dict.fromkeys([*(view.recipe for view in self.views), *filter(None, [self.incoming])]))
+
+    def searched_alike(self, other: "GalleryRecord") -> bool:
+        return (self.recipe, self.remainders) == (other.recipe, other.remainders)
 
     def codes_alike(self, other: "GalleryRecord") -> bool:
         """Whether what a matcher made of a sample at one revision still holds at the other."""
-        return (self.recipe, self.sealed_protection) == (other.recipe, other.sealed_protection)
+        return all(getattr(self, name) == getattr(other, name) for name in ("recipe", "edition", "sealed_protection"))
 
     @property
     def info(self) -> GalleryInfo:
         state = self.policy, self.calibration.source, self.classifier, self.protection_keys
-        return GalleryInfo(self.name, self.recipe, self.subjects, self.samples, *state)
+        left_behind = sum(each.samples for each in self.remainders)
+        return GalleryInfo(self.name, self.recipe, self.subjects, self.samples, *state, left_behind)
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,6 +149,7 @@ class SubjectInfo:
     enrolled_at: datetime
     consent: str | None
     expires: datetime | None
+    trainable: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,6 +166,8 @@ class ErasureReceipt:
     erased_at: datetime
     tombstone: str
     """The keyed hash of the id, which is all that the store keeps."""
+    retraining_at: datetime | None
+    """If their images trained a recipe: when the retraining without them is due, after which that recipe is deleted."""
 
 
 @dataclass(frozen=True)

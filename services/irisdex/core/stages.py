@@ -58,6 +58,8 @@ class Search:
     """Compare only with samples enrolled after this revision."""
     exact: bool = False
     """Score every sample, with no shortlist."""
+    edition: int = 0
+    """Compare only with the remainder of this edition."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,7 +80,11 @@ class Found:
 
 
 class Matcher(Protocol):
-    def search(self, search: Search) -> Found: ...
+    def search(self, search: Search) -> Found:
+        """Raises RecipeMismatch unless the gallery still has that view, under the probes' recipe."""
+
+    def warm(self, gallery: int) -> bool:
+        """Load the gallery under its incoming recipe too. False while that goes on."""
 
     def refresh(self, gallery: int) -> None:
         """Drop from memory, now, whatever has been erased from the gallery."""

@@ -17,12 +17,16 @@ class Terms:
     """The caller's record of it, such as the number of a signed form."""
     expires: datetime | None = None
     """From then on the subject is not recognised, and the next purge erases them."""
+    trainable: bool | None = None
+    """Whether their images may train the gallery's recipe. They may, unless this has been set to false."""
 
     @classmethod
-    def checked(cls, consent: str | None, expires: datetime | date | str | None) -> Self:
+    def checked(cls, consent: str | None, expires: datetime | date | str | None, trainable: bool | None = None) -> Self:
         """A date means its start. A time without a zone is in UTC."""
         text = None if consent is None else one_line("consent", consent, MAX_CONSENT_LENGTH)
-        return cls(text, None if expires is None else _future(expires))
+        if not isinstance(trainable, bool | None):
+            raise InvalidArgument(f"trainable is True or False, not {trainable!r:.60}")
+        return cls(text, None if expires is None else _future(expires), trainable)
 
 
 def _future(given: datetime | date | str) -> datetime:

@@ -1,6 +1,6 @@
 """Whether an applicant, who is nobody's duplicate, may be written; and the writing."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from irisdex.core.backend import Applicant
@@ -20,9 +20,14 @@ from irisdex.store.writer import SubjectWriter
 @dataclass(frozen=True, slots=True)
 class NewEye:
     side: Side
-    template: Template
+    templates: Mapping[str, Template | None]
+    """By recipe. That of the active one is never missing."""
     image: bytes = field(repr=False)
     """What is stored of it."""
+
+
+def templates_of(eyes: Sequence[NewEye], view: GalleryRecord) -> list[Template]:
+    return [template for eye in eyes if (template := eye.templates[view.recipe])]
 
 
 def admit(writer: SubjectWriter, applicant: Applicant, eyes: Sequence[NewEye], blobs: Sequence[str]) -> Enrolment:
@@ -30,28 +35,38 @@ def admit(writer: SubjectWriter, applicant: Applicant, eyes: Sequence[NewEye], b
     name, gallery = applicant.subject, writer.gallery
     subject = writer.find(name)
     _check_terms(gallery.policy, subject, applicant.terms)
-    known = writer.samples(subject.key) if subject else []
-    if known and not applicant.allow_new_eye:
-        _check_same_eyes(gallery, [eye.template for eye in eyes], known)
-    fresh = []
-    for eye, blob in zip(eyes, blobs, strict=True):
-        sample = Sample(eye.side, writer.image_hash(name, eye.image), eye.template)
+    own = [(view, writer.samples(subject.key, view) if subject else []) for view in gallery.views]
+    (_, known), *behind = own
+    if subject and not applicant.allow_new_eye:
+        _check_same_eyes(eyes, own)
+    fresh, superseded = [], set()
+    for eye, template, blob in zip(eyes, templates_of(eyes, gallery), blobs, strict=True):
+        sample = Sample(eye.side, writer.image_hash(name, eye.image), template)
         check_own_eyes(name, sample, known, gallery.calibration)
-        if all(sample.image_hash != other.image_hash for other in known):
+        for view, left in behind:
+            superseded |= _superseded(name, eye, view, left)
+        if all(sample.image_hash != other.image_hash for _, samples in own for other in samples):
             known.append(sample)
-            fresh.append((sample, blob))
+            fresh.append((sample, blob, eye.templates.get(gallery.incoming or "")))
     if len(known) > MAX_SAMPLES_PER_SUBJECT:
         raise InvalidArgument(f"{name!r} would be past the limit of {MAX_SAMPLES_PER_SUBJECT} samples for a subject")
     check_room(gallery, len(writer.adopted) + len(fresh))
     key = subject.key if subject else writer.add_subject(name)
     writer.set_terms(key, applicant.terms)
-    for sample, blob in fresh:
-        writer.add_sample(key, sample, blob)
+    for added in fresh:
+        writer.add_sample(key, *added)
+    if fresh and superseded:
+        writer.supersede(key, superseded)
     return Enrolment(Decision.ENROLLED, name, len(fresh))
 
 
 def check_room(gallery: GalleryRecord, more: int) -> None:
-    if gallery.classifier != "none" and gallery.samples + more > MAX_CLASSIFIED_SAMPLES:
+    if gallery.classifier != "none":
+        check_classifiable(gallery, gallery.samples + more)
+
+
+def check_classifiable(gallery: GalleryRecord, samples: int) -> None:
+    if samples > MAX_CLASSIFIED_SAMPLES:
         raise TooLarge(
             f"gallery {gallery.name!r} would be past the limit of {MAX_CLASSIFIED_SAMPLES:,} samples for a recipe "
             "with a classifier; the default recipe has no such limit"
@@ -68,10 +83,27 @@ def _check_terms(policy: Policy, subject: Subject | None, given: Terms) -> None:
         raise ConsentRequired("this subject has expired: give a new expiry date")
 
 
-def _check_same_eyes(gallery: GalleryRecord, templates: Sequence[Template], known: Sequence[Sample]) -> None:
+def _check_same_eyes(eyes: Sequence[NewEye], own: Sequence[tuple[GalleryRecord, Sequence[Sample]]]) -> None:
     """Adding one's own eye to somebody else's record would take it over, so each must pass as in a verification."""
-    threshold = gallery.calibration.threshold(gallery.policy.fmr / len(known))
-    if (similarity(templates, [sample.template for sample in known]).max(1) <= threshold).any():
+    count = sum(len(samples) for _, samples in own)
+    if not all(any(_matching(eye, view, samples, count) for view, samples in own) for eye in eyes):
         raise NewEyeForbidden(
             "the subject exists, and adding an eye that matches none of theirs needs the scope add_eye"
         )
+
+
+def _superseded(name: str, eye: NewEye, view: GalleryRecord, left: Sequence[Sample]) -> set[bytes]:
+    """The image hashes of the subject's samples in a remainder that show this eye."""
+    if not (template := eye.templates[view.recipe]):
+        return set()
+    check_own_eyes(name, Sample(eye.side, b"", template), left, view.calibration)
+    same_side = [sample for sample in left if sample.side is eye.side is not Side.UNKNOWN]
+    return {sample.image_hash for sample in same_side + _matching(eye, view, left, len(left))}
+
+
+def _matching(eye: NewEye, view: GalleryRecord, samples: Sequence[Sample], comparisons: int) -> list[Sample]:
+    if not samples:
+        return []
+    scores = similarity(templates_of([eye], view), [sample.template for sample in samples])
+    threshold = view.calibration.threshold(view.policy.fmr / comparisons)
+    return [sample for sample, own in zip(samples, scores.T, strict=True) if (own > threshold).any()]

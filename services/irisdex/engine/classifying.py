@@ -33,12 +33,10 @@ _BEYOND_DOUBT = 1e-3
 
 
 class Classifiers:
-    def __init__(self, store: Store, ingest_for: Callable[[str], Ingest]) -> None:
-        self._store, self._ingest_for = store, ingest_for
+    def __init__(self, store: Store, ingest_for: Callable[[str], Ingest], stopping: threading.Event) -> None:
+        self._store, self._ingest_for, self._stopping = store, ingest_for, stopping
         self.wake: Callable[[], object] = self.retrain
         """Called when a gallery's samples have changed. A server passes the work on; the library does it there."""
-        self.stopping = threading.Event()
-        """Once it is set, a retraining gives up, and leaves the rest to the next."""
 
     def changed(self, gallery: GalleryRecord) -> None:
         if gallery.classifier != "none":
@@ -87,7 +85,7 @@ class Classifiers:
 
     def _until_stopped(self, steps: Iterable[T]) -> Iterator[T]:
         for step in steps:
-            if self.stopping.is_set():
+            if self._stopping.is_set():
                 raise Unavailable("this process is stopping")
             yield step
 

@@ -8,18 +8,19 @@ from irisdex.core.records import GalleryRecord
 from irisdex.core.stages import Hit, Matcher, Search
 from irisdex.core.template import Template
 from irisdex.engine.deciding import CANDIDATES
-from irisdex.engine.searching import needs_no_shortlist
+from irisdex.engine.question import needs_no_shortlist
 from irisdex.matching.similarity import similarity
 from irisdex.store.subjects import Subjects
 
 
 class DuplicateCheck:
-    """For the captures of one transaction. Each is looked for as it is, and mirrored."""
+    """For the captures of one transaction, in one view of the gallery. Each is looked for as it is, and mirrored."""
 
     def __init__(self, matcher: Matcher, seen: GalleryRecord, captures: Sequence[Template]) -> None:
         self._matcher, self._seen = matcher, seen
         self._hits: dict[Template, list[Hit]] = {probe: [] for probe in _both_ways(captures)}
-        self._search = Search(seen.key, seen.stamp, list(self._hits), CANDIDATES, exact=needs_no_shortlist(seen))
+        exact = needs_no_shortlist(seen)
+        self._search = Search(seen.key, seen.stamp, list(self._hits), CANDIDATES, exact=exact, edition=seen.edition)
         self._look(self._search)
         # A small gallery is still held to its 1:1 rate.
         comparisons = 2 * max(seen.samples + len(captures), 1)
@@ -28,7 +29,7 @@ class DuplicateCheck:
         self._admitted: list[tuple[str, Template]] = []
 
     def catch_up(self, locked: Subjects) -> None:
-        if locked.gallery.revision > self._seen.revision + 1:
+        if locked.gallery.revision > self._seen.revision + 1 and not self._seen.edition:
             self._look(replace(self._search, since=self._seen.revision))
         over = {hit.subject for hits in self._hits.values() for hit in hits if hit.score > self._threshold}
         self._names = locked.names(over)

@@ -1,8 +1,10 @@
 """The `Backend` that does the work."""
 
+import threading
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 
 from irisdex.core.backend import Applicant, Probe
 from irisdex.core.calibration import Calibration, check_rate
@@ -14,7 +16,6 @@ from irisdex.core.limits import MAX_PAGE
 from irisdex.core.names import DEFAULT_GALLERY, gallery_name
 from irisdex.core.quality import Quality
 from irisdex.core.reasons import Reason
-from irisdex.core.recipe import Recipe
 from irisdex.core.records import (
     ErasureReceipt,
     GalleryInfo,
@@ -27,6 +28,7 @@ from irisdex.core.records import (
 )
 from irisdex.core.results import Enrolment, Result
 from irisdex.core.stages import Ingest, Matcher
+from irisdex.core.template import Template
 from irisdex.core.terms import Terms
 from irisdex.engine import deciding, enrolment, searching
 from irisdex.engine.access import Access
@@ -36,12 +38,18 @@ from irisdex.engine.jobs.runner import JobRunner
 from irisdex.engine.liveness import present_live
 from irisdex.engine.presenting import Presented, present
 from irisdex.engine.readiness import check_recognition
+from irisdex.engine.rollouts.desk import RecipeDesk
+from irisdex.engine.rollouts.learning import Workshop
+from irisdex.engine.rollouts.runner import RolloutRunner
+from irisdex.engine.steadiness import steadily
 from irisdex.ingest.grading import report
 from irisdex.ingest.live import Screening
 from irisdex.store.audit import Event
 from irisdex.store.blobs import Inbox
 from irisdex.store.store import Store
 
+LOOK_SECONDS = 2
+"""How often a server looks for work that nobody has told it of."""
 PURGE_SECONDS = 60
 """How often a server purges."""
 
@@ -52,21 +60,25 @@ class Engine:
         store: Store,
         matcher: Matcher,
         ingest_for: Callable[[str], Ingest],
-        find_recipe: Callable[[str], Recipe],
+        workshop: Workshop,
         inbox: Inbox | None = None,
     ) -> None:
-        """`ingest_for` takes a recipe's id, and `find_recipe` what a caller calls one."""
-        self._store, self._matcher, self._ingest_for, self._find_recipe = store, matcher, ingest_for, find_recipe
+        """`ingest_for` takes a recipe's id."""
+        self._store, self._matcher, self._ingest_for, self._workshop = store, matcher, ingest_for, workshop
+        self.stopping = threading.Event()
+        """Once it is set, long work gives up, and leaves the rest to the next process."""
         self.administration = Access(store)
-        self.classifiers = Classifiers(store, ingest_for)
+        self.classifiers = Classifiers(store, ingest_for, self.stopping)
         self.runner = JobRunner(self, store.chunks, inbox)
-        self.jobs = JobDesk(store, inbox, self.runner)
+        self.rollouts = RolloutRunner(store, matcher, ingest_for, workshop, self.stopping, self.classifiers.changed)
+        self.recipes = RecipeDesk(store, workshop)
+        self.jobs = JobDesk(store, inbox, lambda job: self.runner.run_next(job) or self.rollouts.run_next(job))
 
     def enroll(
         self, gallery: str, applicants: Iterable[Applicant | IrisdexError]
     ) -> Iterator[Enrolment | IrisdexError]:
         record = self._record(gallery)
-        outcomes = enrolment.enroll(self._store, self._matcher, self._ingest_for(record.recipe), record, applicants)
+        outcomes = enrolment.enroll(self._store, self._matcher, self._ingest_for, record, applicants)
 
         def then_retrained() -> Iterator[Enrolment | IrisdexError]:
             yield from outcomes
@@ -122,7 +134,7 @@ class Engine:
         return receipt
 
     def purge(self) -> int:
-        """Old jobs, idempotency keys and stray blobs go too."""
+        """Old jobs, idempotency keys and stray blobs go too, and so do recipes that erased subjects have trained."""
         count = 0
         while expired := self._store.expired(MAX_PAGE):
             for key, subject in expired:
@@ -137,6 +149,9 @@ class Engine:
         self.jobs.purge()
         self.administration.purge()
         self._store.sweep()
+        self.recipes.schedule(learning=False)
+        while not self.recipes.wake and self.rollouts.run_next():
+            pass
         return count
 
     def subject(self, gallery: str, subject: str) -> SubjectInfo:
@@ -144,13 +159,11 @@ class Engine:
             return subjects.info(subject)
 
     def set_terms(self, gallery: str, subject: str, terms: Terms) -> SubjectInfo:
-        with self._store.subjects(self._record(gallery)) as subjects:
-            subjects.set_terms(subjects.existing(subject).key, terms)
-            return subjects.info(subject)
+        return self._store.set_terms(self._record(gallery), subject, terms)
 
-    def subjects(self, gallery: str, after: int, limit: int) -> Page[SubjectInfo]:
+    def subjects(self, gallery: str, after: int, limit: int, left_behind: bool = False) -> Page[SubjectInfo]:
         with self._store.subjects(self._record(gallery)) as subjects:
-            return subjects.page(after, limit)
+            return subjects.page(after, limit, left_behind)
 
     def samples(self, gallery: str, subject: str, after: int, limit: int) -> Page[SampleInfo]:
         with self._store.subjects(self._record(gallery)) as subjects:
@@ -164,7 +177,7 @@ class Engine:
 
     def create_gallery(self, name: str, recipe: str, policy: PolicyChange) -> GalleryInfo:
         return self._store.create_gallery(
-            gallery_name(name), self._find_recipe(recipe), policy.applied_to(Policy())
+            gallery_name(name), self._workshop.find(recipe), policy.applied_to(Policy())
         ).info
 
     def set_policy(self, name: str, policy: PolicyChange) -> GalleryInfo:
@@ -194,20 +207,27 @@ class Engine:
         """Raises unless every part that a request needs answers, and answers rightly."""
         record = self._record(DEFAULT_GALLERY)
         self._store.check()
-        check_recognition(record, self._ingest_for(record.recipe), self._matcher)
+        steadily(
+            self._store, record, lambda seen: check_recognition(seen, self._ingest_for(seen.recipe), self._matcher)
+        )
 
     def close(self) -> None:
         self._store.close()
 
     def _presenter(self, gallery: GalleryRecord, challenge: str | None, purpose: Purpose) -> searching.Presenter:
-        ingest, calibration = self._ingest_for(gallery.recipe), gallery.calibration
-        if challenge is not None:
-            return lambda probe: present_live(
-                probe, ingest, self._store.challenges.take(gallery.key, challenge), calibration
-            )
-        if gallery.policy.require_liveness:
-            return lambda _: Presented([], [], (Reason.LIVENESS_REQUIRED,))
-        return lambda probe: present(probe, ingest, gallery.recipe, calibration, purpose)
+        taken = cache(lambda given: self._store.challenges.take(gallery.key, given))
+
+        def presented(probe: Probe, view: GalleryRecord) -> Presented:
+            ingest = self._ingest_for(view.recipe)
+            if challenge is not None:
+                return present_live(probe, ingest, taken(challenge), view.calibration)
+            if gallery.policy.require_liveness:
+                return Presented([], [], (Reason.LIVENESS_REQUIRED,))
+            if view.edition and any(isinstance(shown, Template) and shown.recipe != view.recipe for shown in probe):
+                return Presented([], [], (Reason.IMAGE_REQUIRED,))
+            return present(probe, ingest, view.recipe, view.calibration, purpose)
+
+        return presented
 
     def _record(self, name: str) -> GalleryRecord:
         return self._store.gallery(gallery_name(name))

@@ -1,7 +1,8 @@
 """Enrolment: extraction on every core, then transactions of many applicants."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 
 from irisdex.core.backend import Applicant, outcome_of
@@ -11,10 +12,10 @@ from irisdex.core.records import GalleryRecord
 from irisdex.core.results import Decision, Enrolment
 from irisdex.core.sides import Side
 from irisdex.core.stages import Ingest, Matcher
-from irisdex.core.template import Template
-from irisdex.engine.admission import NewEye, admit, check_room
+from irisdex.engine.admission import NewEye, admit, check_room, templates_of
 from irisdex.engine.duplicates import DuplicateCheck
-from irisdex.engine.presenting import one_person
+from irisdex.engine.presenting import one_person, reencoded
+from irisdex.engine.steadiness import Moved, steadily
 from irisdex.parallel import in_parallel
 from irisdex.store.store import Store
 
@@ -28,40 +29,51 @@ _BATCH_BYTES = 128 * 2**20
 class _Ready:
     applicant: Applicant
     eyes: list[NewEye]
-
-    @property
-    def templates(self) -> list[Template]:
-        return [eye.template for eye in self.eyes]
+    recipes: tuple[str, ...]
+    """Those that the eyes have been encoded with. The first has let them in."""
 
 
 def enroll(
     store: Store,
     matcher: Matcher,
-    ingest: Ingest,
+    ingest_for: Callable[[str], Ingest],
     gallery: GalleryRecord,
     applicants: Iterable[Applicant | IrisdexError],
 ) -> Iterator[Outcome]:
     """An outcome is given only once its transaction has committed."""
 
     def extract(applicant: Applicant) -> _Ready | Enrolment:
-        check_room(gallery, 1)
-        eyes = []
-        for file in applicant.images:
-            captures = one_person(ingest.extract(file, Purpose.ENROLMENT), gallery.calibration)
-            if not captures[0].template:
-                return Enrolment(Decision.RETAKE, applicant.subject, reasons=reasons_against(captures))
-            eyes += [
-                NewEye(_side(file, each), each.template, each.picture or file.data)
-                for each in captures
-                if each.template
-            ]
-        return _Ready(applicant, eyes)
+        return steadily(store, gallery, lambda seen: _extracted(applicant, seen, ingest_for))
+
+    def renewed(item: _Ready | Outcome) -> _Ready | Outcome:
+        stale = isinstance(item, _Ready) and item.recipes != gallery.recipes
+        return outcome_of(extract)(item.applicant) if isinstance(item, _Ready) and stale else item
+
+    def committed(batch: list[_Ready | Outcome], seen: GalleryRecord) -> list[Outcome]:
+        nonlocal gallery
+        gallery = seen
+        if any(item.recipes != seen.recipes for item in batch if isinstance(item, _Ready)):
+            batch[:] = in_parallel(renewed, list(batch))
+        ready = [item for item in batch if isinstance(item, _Ready)]
+        outcomes = iter(_commit(store, matcher, seen, ready) if ready else ())
+        return [next(outcomes) if isinstance(item, _Ready) else item for item in batch]
 
     for batch in _batches(in_parallel(outcome_of(extract), applicants)):
-        ready = [item for item in batch if isinstance(item, _Ready)]
-        outcomes = iter(_commit(store, matcher, store.gallery(gallery.key), ready) if ready else ())
-        for item in batch:
-            yield next(outcomes) if isinstance(item, _Ready) else item
+        yield from steadily(store, store.gallery(gallery.key), partial(committed, batch))
+
+
+def _extracted(applicant: Applicant, gallery: GalleryRecord, ingest_for: Callable[[str], Ingest]) -> _Ready | Enrolment:
+    check_room(gallery, 1)
+    eyes = []
+    for file in applicant.images:
+        captures = one_person(ingest_for(gallery.recipe).extract(file, Purpose.ENROLMENT), gallery.calibration)
+        if not captures[0].template:
+            return Enrolment(Decision.RETAKE, applicant.subject, reasons=reasons_against(captures))
+        for capture in (each for each in captures if each.template):
+            stored = ImageFile(file.name, capture.picture or file.data, _side(file, capture))
+            others = {recipe: reencoded(stored, ingest_for(recipe)) for recipe in gallery.recipes[1:]}
+            eyes.append(NewEye(stored.side, others | {gallery.recipe: capture.template}, stored.data))
+    return _Ready(applicant, eyes, gallery.recipes)
 
 
 def _side(file: ImageFile, capture: Capture) -> Side:
@@ -88,18 +100,23 @@ def _batches(items: Iterable[_Ready | Outcome]) -> Iterator[list[_Ready | Outcom
 
 
 def _commit(store: Store, matcher: Matcher, seen: GalleryRecord, batch: Sequence[_Ready]) -> list[Outcome]:
-    checked = [template for ready in batch if not ready.applicant.allow_duplicate for template in ready.templates]
-    duplicates = DuplicateCheck(matcher, seen, checked)
+    if any(ready.recipes != seen.recipes for ready in batch):
+        raise Moved
+    checked = [eye for ready in batch if not ready.applicant.allow_duplicate for eye in ready.eyes]
+    checks = [(view, DuplicateCheck(matcher, view, templates_of(checked, view))) for view in seen.views]
     with store.enrolling(seen, [eye.image for ready in batch for eye in ready.eyes]) as (writer, blobs):
-        duplicates.catch_up(writer)
+        if writer.gallery.recipes != seen.recipes or not writer.gallery.searched_alike(seen):
+            raise Moved
+        for _, duplicates in checks:
+            duplicates.catch_up(writer)
         unused = iter(blobs)
 
         def write(ready: _Ready) -> Enrolment:
             applicant, own_blobs = ready.applicant, list(islice(unused, len(ready.eyes)))
-            if not applicant.allow_duplicate:
-                duplicates.check(applicant.subject, ready.templates)
+            for view, duplicates in () if applicant.allow_duplicate else checks:
+                duplicates.check(applicant.subject, templates_of(ready.eyes, view))
             enrolment = admit(writer, applicant, ready.eyes, own_blobs)
-            duplicates.add(applicant.subject, ready.templates)
+            checks[0][1].add(applicant.subject, templates_of(ready.eyes, seen))
             return enrolment
 
         return list(map(outcome_of(write), batch))

@@ -58,3 +58,8 @@ def one_person(captures: list[Capture], calibration: Calibration) -> list[Captur
         if capture.seconds == captures[0].seconds
         or (capture.template and similarity([capture.template], best).max() > calibration.threshold(DEFAULT_FMR))
     ]
+
+
+def reencoded(stored: ImageFile, ingest: Ingest) -> Template | None:
+    """A sample under another recipe. It has passed the enrolment gate once, so the probes' gate is enough."""
+    return ingest.extract(stored, Purpose.PROBE)[0].template

@@ -1,106 +1,34 @@
 """Identification, and verification as a search of one subject."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import islice
+from dataclasses import dataclass
+from functools import partial
 
-from irisdex.classifier import Head
 from irisdex.core.backend import Probe, outcome_of
+from irisdex.core.capture import ImageFile
 from irisdex.core.errors import IrisdexError, SubjectNotFound
 from irisdex.core.records import GalleryRecord
 from irisdex.core.results import Result
-from irisdex.core.sides import Side
-from irisdex.core.stages import Found, Matcher, Search
-from irisdex.engine.classifying import current_head, second_opinion
-from irisdex.engine.deciding import CANDIDATES, decide, either_way
+from irisdex.core.stages import Matcher
+from irisdex.engine.classifying import current_head
 from irisdex.engine.presenting import Presented
-from irisdex.matching.fusion import AS_SHOWN, MIRRORED, Bar, different_eyes
-from irisdex.matching.similarity import similarity
+from irisdex.engine.question import Question
+from irisdex.engine.steadiness import steadily
 from irisdex.parallel import in_parallel
 from irisdex.store.store import Store
 
-_EXACT_UP_TO = 8192
-"""Samples up to which scoring them all takes about a millisecond, and a shortlist gains nothing."""
 _BATCH = 64
+_BATCH_BYTES = 128 * 2**20
 
-Presenter = Callable[[Probe], Presented]
-
-
-def needs_no_shortlist(gallery: GalleryRecord) -> bool:
-    return gallery.samples <= _EXACT_UP_TO
+Presenter = Callable[[Probe, GalleryRecord], Presented]
+"""Under the recipe of one view."""
 
 
 @dataclass(frozen=True, slots=True)
-class _Question:
-    store: Store
-    matcher: Matcher
+class _Asked:
+    probe: Probe | IrisdexError
     gallery: GalleryRecord
-    rate: float
-    exact: bool
-    subject: int | None = None
-    head: Head | None = None
-
-    def answers(self, probes: Sequence[Presented]) -> list[Result]:
-        """A probe that matches nobody is tried again in a mirror, as a selfie may be."""
-        results = self._round(probes, AS_SHOWN)
-        again = [index for index, result in enumerate(results) if probes[index].templates and not result.matches]
-        for index, result in zip(
-            again, self._round([probes[index].mirrored() for index in again], MIRRORED), strict=True
-        ):
-            results[index] = either_way(results[index], result)
-        return [
-            replace(result, liveness=probe.liveness, swapped=self._swapped(probe, result))
-            for probe, result in zip(probes, results, strict=True)
-        ]
-
-    def _swapped(self, probe: Presented, result: Result) -> bool:
-        if result.subject is None or set(probe.sides) == {Side.UNKNOWN}:
-            return False
-        with self.store.subjects(self.gallery) as subjects:
-            subject = subjects.find(result.subject)
-            if not (samples := subjects.samples(subject.key) if subject else []):
-                return False
-        shown = probe.mirrored() if result.mirrored else probe
-        scores = similarity(shown.templates, [sample.template for sample in samples])
-        capture, sample = divmod(int(scores.argmax()), len(samples))
-        return probe.sides[capture].contradicts(samples[sample].side)
-
-    def _round(self, probes: Sequence[Presented], share: float) -> list[Result]:
-        gallery, calibration = self.gallery, self.gallery.calibration
-        eye_pairs = [different_eyes(probe.templates, calibration) for probe in probes]
-        # Two eyes can be joined only for a subject who is on both their lists.
-        limits = [CANDIDATES * (2 if pairs else 1) for pairs in eye_pairs]
-        templates = [template for probe in probes for template in probe.templates]
-        found, names, samples = Found([], gallery.samples if self.subject is None else 1), {}, {}
-        if templates:
-            exact = self.exact or needs_no_shortlist(gallery)
-            found = self.matcher.search(
-                Search(gallery.key, gallery.stamp, templates, max(limits), self.subject, exact=exact)
-            )
-            if self.subject is not None and not found.compared:
-                raise SubjectNotFound("the subject has just been erased")
-            with self.store.subjects(gallery) as subjects:
-                names = subjects.names({hit.subject for hits in found.hits for hit in hits})
-                samples = subjects.sample_counts(names) if any(eye_pairs) else {}
-        rows, results = iter(found.hits), []
-        for probe, pairs, limit in zip(probes, eye_pairs, limits, strict=True):
-            scores = [
-                {hit.subject: hit.score for hit in next(rows)[:limit] if hit.subject in names} for _ in probe.templates
-            ]
-            bar = Bar.at(
-                calibration,
-                "fpir" if self.subject is None else "fmr",
-                self.rate,
-                share,
-                len(scores),
-                found.compared,
-                pairs,
-            )
-            result = decide(
-                {names[key]: score for key, score in bar.fused(scores, samples).items()}, bar, probe.reasons
-            )
-            results.append(second_opinion(result, bar, self.head, probe.templates, names) if self.head else result)
-        return results
+    shown: list[Presented] | IrisdexError
 
 
 def identify(
@@ -112,21 +40,49 @@ def identify(
     fpir: float,
     exact: bool,
 ) -> Iterator[Result | IrisdexError]:
-    presented = in_parallel(outcome_of(present), probes)
-    while batch := list(islice(presented, _BATCH)):
-        gallery = store.gallery(gallery.key)
-        question = _Question(store, matcher, gallery, fpir, exact, head=current_head(store, gallery))
-        results = iter(question.answers([item for item in batch if isinstance(item, Presented)]))
-        for item in batch:
-            yield next(results) if isinstance(item, Presented) else item
+    def asked(probe: Probe | IrisdexError, seen: GalleryRecord) -> _Asked:
+        def shown(own: Probe) -> list[Presented]:
+            return [present(own, view) for view in seen.views]
+
+        return _Asked(probe, seen, outcome_of(shown)(probe))
+
+    def answered(batch: Sequence[_Asked], seen: GalleryRecord) -> list[Result | IrisdexError]:
+        nonlocal gallery
+        gallery = seen
+        if not all(item.gallery.searched_alike(seen) for item in batch):
+            batch = list(in_parallel(lambda item: asked(item.probe, seen), batch))
+        question = Question(store, matcher, seen.views, fpir, exact, head=current_head(store, seen))
+        results = iter(question.answers([item.shown for item in batch if isinstance(item.shown, list)]))
+        return [next(results) if isinstance(item.shown, list) else item.shown for item in batch]
+
+    for batch in _batches(in_parallel(lambda probe: steadily(store, gallery, partial(asked, probe)), probes)):
+        yield from steadily(store, store.gallery(gallery.key), partial(answered, batch))
+
+
+def _batches(items: Iterable[_Asked]) -> Iterator[list[_Asked]]:
+    """The images are kept until they are answered, in case the recipe changes."""
+    batch, size = [], 0
+    for item in items:
+        batch.append(item)
+        if not isinstance(item.probe, IrisdexError):
+            size += sum(len(shown.data) for shown in item.probe if isinstance(shown, ImageFile))
+        if len(batch) == _BATCH or size > _BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
 
 
 def verify(
     store: Store, matcher: Matcher, present: Presenter, gallery: GalleryRecord, subject: str, probe: Probe, fmr: float
 ) -> Result:
-    with store.subjects(gallery) as subjects:
-        enrolled = subjects.existing(subject)
-    if enrolled.expired:
-        raise SubjectNotFound(f"subject {subject!r} has expired")
-    question = _Question(store, matcher, gallery, fmr, exact=True, subject=enrolled.key)
-    return question.answers([present(probe)])[0]
+    def answered(seen: GalleryRecord) -> Result:
+        with store.subjects(seen) as subjects:
+            enrolled = subjects.existing(subject)
+            views = [view for view in seen.views if not seen.remainders or subjects.samples(enrolled.key, view)]
+        if enrolled.expired:
+            raise SubjectNotFound(f"subject {subject!r} has expired")
+        question = Question(store, matcher, views or [seen], fmr, exact=True, subject=enrolled.key)
+        return question.answers([[present(probe, view) for view in question.views]])[0]
+
+    return steadily(store, gallery, answered)

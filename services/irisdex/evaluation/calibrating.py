@@ -1,5 +1,6 @@
 """Thresholds from strangers' scores: for a new recipe, and for one camera."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -9,6 +10,7 @@ from irisdex.core.arrays import Doubles
 from irisdex.core.calibration import Calibration
 from irisdex.evaluation.trials import Population, Trials
 from irisdex.matching.cohort import LEAST_COHORT_EYES
+from irisdex.matching.index import first_pass_scores
 
 STEPS = 4
 """In each decade of the false match rate."""
@@ -18,6 +20,23 @@ _COUNTED = 10
 _COUNTED_PEOPLE = 5
 """A rate is measured if so many false matches stand behind it, from so many different pairs of people."""
 _COHORT_MARGIN = 1.04
+_SAMPLING_MARGIN = 0.35
+_SHORTLISTED = 0.005
+
+
+def curve_of(calibration: Calibration) -> Doubles:
+    return np.interp(EXPONENTS, calibration.exponents, calibration.thresholds)
+
+
+def sampling_margin(people: int) -> float:
+    """How far a sample's thresholds may fall short of its camera's."""
+    return 1 + _SAMPLING_MARGIN / math.sqrt(people)
+
+
+def shortlist_cut(population: Population, most: int = 2000) -> float:
+    images = np.flatnonzero(population.usable)[:most]
+    scores, people = first_pass_scores(population.templates(images)), population.person[images]
+    return round(float(np.quantile(scores[people[:, None] != people], 1 - _SHORTLISTED)), 2)
 
 
 def counted(strangers: Trials) -> Doubles:

@@ -1,6 +1,5 @@
 """Calibration on a user's own labelled images."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -9,19 +8,16 @@ import numpy as np
 
 from irisdex.core.calibration import DEFAULT_FMR, Calibration
 from irisdex.core.errors import InvalidManifest
-from irisdex.evaluation.calibrating import EXPONENTS, fitted
+from irisdex.evaluation.calibrating import curve_of, fitted, sampling_margin
+from irisdex.evaluation.labels import same_eye_score
 from irisdex.evaluation.rates import share_above
 from irisdex.evaluation.trials import Labelled, Population, Trials
 
 LEAST_PEOPLE = 8
 LEAST_PAIRS = 1000
 
-_SAMPLING_MARGIN = 0.35
-"""Over the root of the number of people: how far a sample's thresholds may fall short of its camera's."""
 _MOST_SUSPECTED = 0.25
 """Of the people. If more share an eye with somebody, the labels or the pictures cannot be trusted."""
-_SAME_EYE = 3.3
-"""Times the median score of strangers."""
 _RATES = (1e-2, 1e-3, 1e-4, DEFAULT_FMR)
 
 
@@ -77,7 +73,7 @@ def calibrate_camera(images: Sequence[Labelled], before: Calibration) -> CameraR
     strangers, mates = population.impostor_pairs(), population.genuine_pairs()
     if strangers.count < LEAST_PAIRS:
         raise _too_few(f"{strangers.count} pairs of strangers")
-    curve, margin = np.interp(EXPONENTS, before.exponents, before.thresholds), 1 + _SAMPLING_MARGIN / math.sqrt(people)
+    curve, margin = curve_of(before), sampling_margin(people)
     after = fitted({population: strangers}, curve, margin, replace(before, source="camera"))
     changes = [
         Change(
@@ -103,11 +99,8 @@ def _too_few(found: str) -> InvalidManifest:
 
 
 def _suspects(images: Sequence[Labelled], population: Population, calibration: Calibration) -> list[Suspect]:
-    """Only scores far beyond any stranger's count: on a hard camera, real false matches must stay in the sample."""
     (mate, mate_score), (own, own_score), (stranger, stranger_score) = population.nearest()
-    some = np.random.default_rng(0).permutation(np.flatnonzero(population.usable))[:200]
-    usual = float(np.median(population.scores(some, some)[population.person[some, None] != population.person[some]]))
-    same_eye = max(calibration.threshold(1e-2 / len(images) ** 2), _SAME_EYE * usual)
+    same_eye = same_eye_score(population, calibration)
     agreeing = np.bincount(population.eye, mate_score > calibration.threshold(DEFAULT_FMR)) >= 2
     alone = agreeing[population.eye] & population.usable & (mate_score < calibration.threshold(1e-3))
     suspects = []

@@ -3,11 +3,13 @@
 import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from irisdex.core.backend import outcome_of
-from irisdex.core.capture import Purpose, best_template
+from irisdex.core.capture import ImageFile, Purpose, best_template
 from irisdex.core.errors import IrisdexError
+from irisdex.core.sides import Side
 from irisdex.core.stages import Ingest
 from irisdex.core.template import Template
 from irisdex.evaluation.trials import Labelled
@@ -33,11 +35,26 @@ def whole_manifest(manifest: str | os.PathLike[str], *, labelled: bool = True) -
     return entries
 
 
+@dataclass(frozen=True, slots=True)
+class Example:
+    """A labelled image, wherever it is kept."""
+
+    subject: str
+    side: Side
+    input: str
+    read: Callable[[], ImageFile]
+
+    @classmethod
+    def of(cls, entry: Entry) -> "Example":
+        return cls(entry.subject, entry.side, entry.input, partial(read_image, entry.path, entry.side))
+
+
 def labelled_templates(
-    entries: Sequence[Entry], ingest: Ingest, progress: Progress = lambda items, _: items
+    entries: Sequence[Entry | Example], ingest: Ingest, progress: Progress = lambda items, _: items
 ) -> tuple[list[Labelled], list[Reject]]:
-    def extract(entry: Entry) -> Template:
-        return best_template(ingest.extract(read_image(entry.path, entry.side), Purpose.PROBE))
+    def extract(entry: Entry | Example) -> Template:
+        file = (Example.of(entry) if isinstance(entry, Entry) else entry).read()
+        return best_template(ingest.extract(file, Purpose.PROBE))
 
     images, rejects = [], []
     for entry, outcome in zip(entries, progress(in_parallel(outcome_of(extract), entries), len(entries)), strict=True):

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import Header, UploadFile
 from pydantic import BaseModel, ConfigDict, Field
@@ -21,6 +21,8 @@ from irisdex.ingest.sources import read_image
 from irisdex.store.replays import Attempt
 
 Rate = Annotated[float | None, Field(ge=STRICTEST_RATE, le=LOOSEST_RATE)]
+ShippedRecipe = Literal["default", "yolo-lbp", "keye"]
+"""Never a path: that would be one on the server."""
 IdempotencyKey = Annotated[
     str | None,
     Header(
@@ -40,9 +42,10 @@ class TermsFields(Strict):
     expires: str | None = Field(
         None, description="A date or a time in ISO 8601, from which the subject is not recognised."
     )
+    trainable: bool | None = Field(None, description="False keeps their images out of the gallery's retraining.")
 
     def terms(self) -> Terms:
-        return Terms.checked(self.consent, self.expires)
+        return Terms.checked(self.consent, self.expires, self.trainable)
 
 
 class Images(Strict):

@@ -4,6 +4,7 @@ There is a model for each role, and a version of it for each recipe. The version
 recipe can only ever be run with its own weights.
 """
 
+import shutil
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
@@ -39,13 +40,35 @@ def version_of(recipe: str) -> str:
 def write_repository(
     folder: Path, recipes: Iterable[Recipe], files_beside: Callable[[str], Mapping[str, bytes]]
 ) -> None:
-    """Versions that are there already stay. `files_beside` gives the files that a role's model keeps weights in."""
+    """Versions that are there already stay. `files_beside` gives the files that a role's model keeps weights in.
+
+    Triton may be watching, so a version appears whole, and a file that is right is not touched.
+    """
     for recipe in recipes:
         for role, model in recipe.models.items():
-            version = folder / role / version_of(recipe.id)
-            files = {version / name: data for name, data in {**files_beside(role), "model.onnx": model}.items()}
-            files[folder / role / "config.pbtxt"] = _CONFIG.format(*_SHAPES[role], role=role).encode()
-            version.mkdir(parents=True, exist_ok=True)
-            for path, data in files.items():
-                if not (path.exists() and path.read_bytes() == data):  # Triton reloads what it sees touched.
-                    replace_file(path, data, mode=0o644)
+            version, config = folder / role / version_of(recipe.id), _CONFIG.format(*_SHAPES[role], role=role).encode()
+            files = {**files_beside(role), "model.onnx": model}
+            version.parent.mkdir(parents=True, exist_ok=True)
+            _write(version.parent, {"config.pbtxt": config})
+            if version.exists():
+                _write(version, files)
+            else:
+                (draft := version.with_name(f".{version.name}")).mkdir(exist_ok=True)
+                _write(draft, files)
+                draft.rename(version)
+
+
+def prune_repository(folder: Path, kept: Iterable[str]) -> None:
+    """Delete the models of every recipe but those whose ids are given."""
+    versions = set(map(version_of, kept))
+    for role in (folder / name for name in _SHAPES if (folder / name).is_dir()):
+        found = [each for each in role.iterdir() if each.name.lstrip(".").isdigit()]
+        unwanted = [each for each in found if each.name not in versions]
+        for each in [role] if len(unwanted) == len(found) else unwanted:
+            shutil.rmtree(each)
+
+
+def _write(folder: Path, files: Mapping[str, bytes]) -> None:
+    for name, data in files.items():
+        if not ((path := folder / name).exists() and path.read_bytes() == data):
+            replace_file(path, data, mode=0o644)

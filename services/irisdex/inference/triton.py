@@ -47,6 +47,6 @@ class TritonSession:
             )
         except InferenceServerException as error:
             lacking = error.status() == str(grpc.StatusCode.NOT_FOUND)
-            advice = ": run `irisdex triton-models` with the cluster's settings, and restart Triton" * lacking
+            advice = ": check that `irisdex triton-models --follow` runs, and that Triton polls its folder" * lacking
             raise Unavailable(f"Triton did not run the {self._model} ({error}){advice}") from error
         return cast(NDArray[Any], result.as_numpy("output"))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Self
 
 from irisdex.core.backend import Applicant, Backend, Probe, only, outcome_of
 from irisdex.core.challenge import Challenge
-from irisdex.core.errors import Forbidden, GalleryExists, InvalidArgument, IrisdexError, RecipeMismatch
+from irisdex.core.errors import Forbidden, GalleryExists, InvalidArgument, IrisdexError
 from irisdex.core.limits import MAX_PAGE
 from irisdex.core.names import DEFAULT_GALLERY, gallery_name, subject_id
 from irisdex.core.records import ErasureReceipt, GalleryInfo, PolicyChange, SampleInfo, SubjectInfo, every_item
@@ -17,10 +17,11 @@ from irisdex.core.sides import Side
 from irisdex.core.template import Template
 from irisdex.core.terms import Terms
 from irisdex.ingest.sources import ImageSource, read_capture, read_image, read_sided, sided
+from irisdex.library.recipes import GalleryRecipes
 from irisdex.library.stateless import RecipeName
 from irisdex.recipes import DEFAULT_RECIPE, SHIPPED, find_recipe
 from irisdex.wiring.location import open_backend
-from irisdex.wiring.stages import named_ingest
+from irisdex.wiring.stages import local_ingest
 
 if TYPE_CHECKING:
     from irisdex.evaluation.camera import CameraReport
@@ -38,6 +39,7 @@ class Gallery:
     def __init__(self, backend: Backend, name: str) -> None:
         self._backend = backend
         self.name = name
+        self.recipes = GalleryRecipes(backend, name)
 
     def enroll(
         self,
@@ -48,6 +50,7 @@ class Gallery:
         allow_duplicate: bool = False,
         consent: str | None = None,
         expires: Expiry | None = None,
+        trainable: bool | None = None,
     ) -> Enrolment:
         """Add a subject, or more samples of one. All the images are stored, or none: one unusable image gives `retake`.
 
@@ -57,7 +60,8 @@ class Gallery:
         files = read_sided(images, left, right)
         return only(
             self._backend.enroll(
-                self.name, [Applicant(subject_id(subject), files, allow_duplicate, Terms.checked(consent, expires))]
+                self.name,
+                [Applicant(subject_id(subject), files, allow_duplicate, Terms.checked(consent, expires, trainable))],
             )
         )
 
@@ -68,9 +72,14 @@ class Gallery:
         allow_duplicate: bool = False,
         consent: str | None = None,
         expires: Expiry | None = None,
+        trainable: bool | None = None,
     ) -> list[Enrolment | IrisdexError]:
         """Enrol on every core. Gives one outcome for each row, in order; a row's error is its outcome."""
-        return list(self.iter_enroll(rows, allow_duplicate=allow_duplicate, consent=consent, expires=expires))
+        return list(
+            self.iter_enroll(
+                rows, allow_duplicate=allow_duplicate, consent=consent, expires=expires, trainable=trainable
+            )
+        )
 
     def iter_enroll(
         self,
@@ -79,9 +88,10 @@ class Gallery:
         allow_duplicate: bool = False,
         consent: str | None = None,
         expires: Expiry | None = None,
+        trainable: bool | None = None,
     ) -> Iterator[Enrolment | IrisdexError]:
         """`enroll_many`, for a long list: the work is done only as the outcomes are read."""
-        terms = Terms.checked(consent, expires)
+        terms = Terms.checked(consent, expires, trainable)
 
         def applicant(row: Row) -> Applicant:
             side = Side.named(row[2]) if len(row) == 3 else Side.UNKNOWN
@@ -131,9 +141,9 @@ class Gallery:
         """Remove the subject's id, images and templates. Raises SubjectNotFound."""
         return self._backend.erase(self.name, subject_id(subject))
 
-    def subjects(self) -> Iterator[SubjectInfo]:
-        """In order of enrolment."""
-        return every_item(lambda after: self._backend.subjects(self.name, after, MAX_PAGE))
+    def subjects(self, *, left_behind: bool = False) -> Iterator[SubjectInfo]:
+        """In order of enrolment. With `left_behind`, only those who are searched under an earlier recipe."""
+        return every_item(lambda after: self._backend.subjects(self.name, after, MAX_PAGE, left_behind))
 
     def subject(self, subject: str) -> SubjectInfo:
         return self._backend.subject(self.name, subject_id(subject))
@@ -141,28 +151,30 @@ class Gallery:
     def samples(self, subject: str) -> list[SampleInfo]:
         return list(every_item(lambda after: self._backend.samples(self.name, subject_id(subject), after, MAX_PAGE)))
 
-    def update(self, subject: str, *, consent: str | None = None, expires: Expiry | None = None) -> SubjectInfo:
-        """Record a new consent or expiry date. What is left out stays as it is."""
-        return self._backend.set_terms(self.name, subject_id(subject), Terms.checked(consent, expires))
+    def update(
+        self, subject: str, *, consent: str | None = None, expires: Expiry | None = None, trainable: bool | None = None
+    ) -> SubjectInfo:
+        """Record a new consent or expiry date, or exclude them from training. What is left out stays as it is."""
+        return self._backend.set_terms(self.name, subject_id(subject), Terms.checked(consent, expires, trainable))
 
     def calibrate(
         self,
         manifest: str | os.PathLike[str],
         *,
         apply: bool = True,
-        recipe: RecipeName = DEFAULT_RECIPE,
         progress: "Progress" = lambda items, _: items,
     ) -> "CameraReport":
         """Set the gallery's thresholds from labelled images of its camera. The images stay on this machine.
 
-        `recipe` names the gallery's own, if that is not a shipped one.
+        People who trained its recipe are left out: strangers score higher than they do.
         """
         from irisdex.evaluation import camera, sample  # They load the compiler.
 
         entries, wanted = sample.whole_manifest(manifest), self.info().recipe
-        loaded, ingest = named_ingest(next((name for name in SHIPPED if find_recipe(name).id == wanted), recipe))
-        if wanted != loaded.id:
-            raise RecipeMismatch(f"gallery {self.name!r} has recipe {wanted}, not {loaded.id}: name its folder")
+        shipped = (recipe for recipe in map(find_recipe, SHIPPED) if recipe.id == wanted)
+        loaded = next(shipped, None) or self._backend.recipes.export(self.name, wanted)
+        trained, ingest = set(loaded.subjects), local_ingest(loaded)
+        entries = [entry for entry in entries if entry.subject not in trained]
         report = camera.calibrate_camera(sample.labelled_templates(entries, ingest, progress)[0], loaded.calibration)
         if apply:
             self._backend.set_calibration(self.name, loaded.id, report.calibration)

@@ -2,11 +2,12 @@
 
 import threading
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 from irisdex.core.arrays import Bytes, Indices
-from irisdex.core.errors import GalleryNotFound
+from irisdex.core.errors import GalleryNotFound, RecipeMismatch, StoreError
 from irisdex.core.records import GalleryRecord
 from irisdex.core.stages import Found, Search
 from irisdex.matching.cohort import COHORT_EYES, Cohort
@@ -41,39 +42,63 @@ class _Slot:
 class IndexMatcher:
     def __init__(self, feed: Feed) -> None:
         self._feed = feed
-        self._slots: dict[int, _Slot] = {}
+        self._slots: dict[tuple[int, str, bool], _Slot] = {}
+        """By gallery, recipe, and whether it is a remainder."""
 
     def search(self, search: Search) -> Found:
-        slot = self._slots.setdefault(search.gallery, _Slot())
-        if search.subject is None and search.since is None:
-            loaded = slot.loaded
-            if not loaded or loaded.gallery.stamp != search.stamp:
-                loaded = self._catch_up(search.gallery, slot)
-            gallery, index = loaded.gallery, loaded.index
+        check_one_recipe(search.probes)
+        name = search.gallery, search.probes[0].recipe, bool(search.edition)
+        whole, slot = search.subject is None and search.since is None, self._slots.get(name)
+        loaded = slot.loaded if slot and whole else None
+        if slot and loaded and loaded.gallery.stamp == search.stamp:
+            view = loaded.gallery
+        else:
+            views = {_name(view): view for view in self._gallery(search.gallery).views}
+            if name not in views or views[name].edition != search.edition:
+                raise RecipeMismatch(f"the gallery is not searched under recipe {name[1]}")
+            view, slot = views[name], self._slots.setdefault(name, _Slot())
+            loaded = self._catch_up(view, slot) if whole else None
+        if loaded:
+            index = loaded.index
         else:
             # A few samples: reading them costs less than finding them in memory, and needs no warm index.
-            gallery = self._feed.gallery(search.gallery)
-            batches = self._feed.samples(gallery, since=search.since or 0, subject=search.subject)
-            index = _fill(Index(_SMALL_SEGMENT, self._feed.protection(gallery)), batches)
-        check_one_recipe(search.probes, gallery.recipe)
-        calibration, cohort = gallery.calibration, self._cohort(gallery, slot)
+            batches = self._feed.samples(view, since=search.since or 0, subject=search.subject)
+            index = _fill(Index(_SMALL_SEGMENT, self._feed.protection(view)), batches)
+        calibration, cohort = view.calibration, self._cohort(view, slot)
         cut = None if search.exact else calibration.shortlist_cut
         return index.search(search.probes, search.limit, cut, partial(cohort.scaling, calibration) if cohort else None)
 
     def refresh(self, gallery: int, *, load: bool = False) -> None:
-        if slot := self._slots.get(gallery):
-            try:
-                warm = load or slot.loaded
-                self._cohort(self._catch_up(gallery, slot).gallery if warm else self._feed.gallery(gallery), slot)
-            except GalleryNotFound:
-                self._slots.pop(gallery, None)
+        if load or any(key == gallery for key, *_ in list(self._slots)):
+            with suppress(GalleryNotFound):
+                for view in _kept(self._gallery(gallery)):
+                    if slot := self._slots.setdefault(_name(view), _Slot()) if load else self._slots.get(_name(view)):
+                        if load or slot.loaded:
+                            self._catch_up(view, slot)
+                        self._cohort(view, slot)
+
+    def warm(self, gallery: int) -> bool:
+        self.refresh(gallery, load=True)
+        return True
 
     def follow(self) -> None:
         """Load every gallery or bring it up to date, so that no search has to wait for that."""
-        for gallery in self._feed.gallery_keys():
-            self._slots.setdefault(gallery, _Slot())
-        for gallery in list(self._slots):
+        for gallery in {*self._feed.gallery_keys(), *(key for key, *_ in list(self._slots))}:
             self.refresh(gallery, load=True)
+
+    def _gallery(self, key: int) -> GalleryRecord:
+        """As it is now. Whatever it no longer needs is dropped from memory."""
+        unwanted = {name for name in list(self._slots) if name[0] == key}
+        try:
+            gallery = self._feed.gallery(key)
+            unwanted -= set(map(_name, _kept(gallery)))
+            return gallery
+        except StoreError:
+            unwanted.clear()
+            raise
+        finally:
+            for name in unwanted:
+                self._slots.pop(name, None)
 
     def _cohort(self, gallery: GalleryRecord, slot: _Slot) -> Cohort:
         if not (members := slot.cohort) or members.gallery.stamp != gallery.stamp:
@@ -85,10 +110,9 @@ class IndexMatcher:
                 slot.cohort = members = _Members(gallery, samples, cohort)
         return members.cohort
 
-    def _catch_up(self, key: int, slot: _Slot) -> _Loaded:
+    def _catch_up(self, gallery: GalleryRecord, slot: _Slot) -> _Loaded:
         with slot.lock:
-            gallery, old = self._feed.gallery(key), slot.loaded
-            if old and old.gallery.stamp == gallery.stamp:
+            if (old := slot.loaded) and self._feed.leads(gallery, old.gallery):
                 return old
             # Should this fail half-way, the next search starts afresh.
             slot.loaded = None
@@ -100,6 +124,14 @@ class IndexMatcher:
                 index = _fill(Index(SEGMENT, self._feed.protection(gallery)), self._feed.samples(gallery))
             slot.loaded = _Loaded(gallery, index)
             return slot.loaded
+
+
+def _name(view: GalleryRecord) -> tuple[int, str, bool]:
+    return view.key, view.recipe, bool(view.edition)
+
+
+def _kept(gallery: GalleryRecord) -> list[GalleryRecord]:
+    return gallery.views + ([gallery.under(gallery.incoming)] if gallery.incoming and gallery.backfilled else [])
 
 
 def _fill(index: Index, batches: Iterable[tuple[Indices, Bytes]]) -> Index:

@@ -1,11 +1,13 @@
 """Matching as a gRPC service for one shard, and the client that joins the shards."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from dataclasses import replace
+from functools import partial
 from itertools import chain
+from typing import Any, TypeVar
 
 import grpc
 
@@ -13,17 +15,30 @@ from irisdex.core.errors import IrisdexError, Unavailable
 from irisdex.core.stages import Found, Hit, Matcher, Search, Shard
 from irisdex.rpc.calling import Replicas
 from irisdex.rpc.packing import pack_template, unpack_template
-from irisdex.rpc.v1.matching_pb2 import Hits, RefreshRequest, RefreshResponse, SearchRequest, SearchResponse
+from irisdex.rpc.v1.matching_pb2 import (
+    Hits,
+    RefreshRequest,
+    RefreshResponse,
+    SearchRequest,
+    SearchResponse,
+    WarmRequest,
+    WarmResponse,
+)
 from irisdex.rpc.v1.matching_pb2_grpc import MatchingServiceServicer, MatchingServiceStub
 
 log = logging.getLogger(__name__)
 
 _MOST_HITS = 1000
+_WARM_SECONDS = 10
+"""A large gallery takes longer to load than a call may last, so the caller is told to ask again."""
+
+Answer = TypeVar("Answer")
 
 
 class MatchingService(MatchingServiceServicer):
     def __init__(self, matcher: Matcher, shard: Shard) -> None:
         self._matcher, self._shard = matcher, shard
+        self._warming = ThreadPoolExecutor(1)
 
     def Search(self, request: SearchRequest, context: grpc.ServicerContext) -> SearchResponse:
         if (asked := Shard(request.shard, request.shards)) != self._shard:
@@ -37,6 +52,7 @@ class MatchingService(MatchingServiceServicer):
                 request.subject if request.HasField("subject") else None,
                 request.since if request.HasField("since") else None,
                 request.exact,
+                request.edition,
             )
         )
         hits = [
@@ -48,6 +64,12 @@ class MatchingService(MatchingServiceServicer):
     def Refresh(self, request: RefreshRequest, context: grpc.ServicerContext) -> RefreshResponse:
         self._matcher.refresh(request.gallery)
         return RefreshResponse()
+
+    def Warm(self, request: WarmRequest, context: grpc.ServicerContext) -> WarmResponse:
+        try:
+            return WarmResponse(warm=self._warming.submit(self._matcher.warm, request.gallery).result(_WARM_SECONDS))
+        except TimeoutError:
+            return WarmResponse(warm=False)
 
 
 class ShardedMatcher:
@@ -72,17 +94,27 @@ class ShardedMatcher:
 
     def refresh(self, gallery: int) -> None:
         """A replica that misses this follows the database by itself within seconds, and before any search."""
-        request = RefreshRequest(gallery=gallery)
+        self._from_every_replica(lambda stub: stub.Refresh, RefreshRequest(gallery=gallery))
+
+    def warm(self, gallery: int) -> bool:
+        """A replica that is down loads the gallery when it starts."""
+        return all(each.warm for each in self._from_every_replica(lambda stub: stub.Warm, WarmRequest(gallery=gallery)))
+
+    def _from_every_replica(
+        self, method: "Callable[[MatchingServiceStub], grpc.UnaryUnaryMultiCallable[Any, Answer]]", request: object
+    ) -> list[Answer]:
         pending = [
-            self._pool.submit(copy_context().run, shard.call_one, stub.Refresh, request)
+            self._pool.submit(copy_context().run, partial(shard.call_one, method(stub), request))
             for shard in self._shards
             for stub in shard.stubs
         ]
+        answers = []
         for answer in pending:
             try:
-                answer.result()
+                answers.append(answer.result())
             except IrisdexError as error:
                 log.warning("%s", error)
+        return answers
 
     def _ask(self, number: int, search: Search) -> SearchResponse:
         request = SearchRequest(
@@ -95,5 +127,6 @@ class ShardedMatcher:
             subject=search.subject,
             since=search.since,
             exact=search.exact,
+            edition=search.edition,
         )
         return self._shards[number].call(lambda stub: stub.Search, request)

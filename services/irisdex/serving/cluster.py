@@ -1,8 +1,7 @@
-"""A gRPC service, or a worker."""
+"""A gRPC service, a worker or a trainer."""
 
 import logging
 import threading
-from contextlib import closing
 
 from irisdex.rpc.server import Server
 from irisdex.rpc.trust import Trust
@@ -26,10 +25,17 @@ def serve_stage(name: str, listening: Listening) -> None:
 
 
 def serve_worker(threads: int) -> None:
-    from irisdex.wiring.cluster import cluster_engine
-    from irisdex.worker.queue import Queue
+    from irisdex.serving.queued import queued_engine
     from irisdex.worker.worker import Worker
 
-    queue = Queue(settings.url("REDIS_URL", "redis", "rediss"))
-    with closing(cluster_engine()) as engine:
+    with queued_engine() as (engine, queue):
         Worker(engine, queue, threads).run()
+
+
+def serve_trainer(*, learning: bool) -> None:
+    from irisdex.serving.queued import queued_engine
+    from irisdex.worker.trainer import Trainer
+
+    settings.training_effort()
+    with queued_engine() as (engine, queue):
+        Trainer(engine, queue, learning=learning).run()

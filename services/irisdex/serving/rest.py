@@ -3,14 +3,15 @@
 import logging
 import socket
 import ssl
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import uvicorn
 
 from irisdex.core.context import DEADLINE_SECONDS
 from irisdex.core.errors import InvalidArgument
 from irisdex.core.limits import MAX_FRAME_BYTES
-from irisdex.engine.engine import PURGE_SECONDS, Engine
+from irisdex.engine.engine import LOOK_SECONDS, PURGE_SECONDS, Engine
+from irisdex.engine.rollouts.runner import THREADS
 from irisdex.gateway.app import create_app
 from irisdex.serving.process import Listening
 from irisdex.timers import Repeating
@@ -19,11 +20,8 @@ from irisdex.wiring.embedded import open_embedded
 
 log = logging.getLogger(__name__)
 
-_LOOK_SECONDS = 2
-_WORKERS_WOKEN = 8
 
-
-def serve_everything(folder: str, listening: Listening) -> None:
+def serve_everything(folder: str, listening: Listening, *, learning: bool) -> None:
     inbox = None
     if settings.optional("S3_INBOX"):
         from irisdex.wiring import cluster
@@ -35,30 +33,31 @@ def serve_everything(folder: str, listening: Listening) -> None:
         while not working.stopping and engine.runner.due() and engine.runner.run_next():
             pass
 
-    working = Repeating(_LOOK_SECONDS, run_jobs, at_once=True)
+    working = Repeating(LOOK_SECONDS, run_jobs, at_once=True)
     engine.jobs.wake = working.wake
-    retraining = Repeating(_LOOK_SECONDS, engine.classifiers.retrain, at_once=True)
-    engine.classifiers.wake = retraining.wake
-    following, purging = (
-        Repeating(_LOOK_SECONDS, matcher.follow, at_once=True),
+    classifying = Repeating(LOOK_SECONDS, engine.classifiers.retrain, at_once=True)
+    engine.classifiers.wake = classifying.wake
+    rolling = [
+        Repeating(LOOK_SECONDS, lambda: engine.rollouts.due() and engine.rollouts.run_next()) for _ in range(THREADS)
+    ]
+    engine.recipes.wake = rolling[0].wake
+    clocks = (
+        Repeating(LOOK_SECONDS, matcher.follow, at_once=True),
+        Repeating(LOOK_SECONDS, lambda: engine.recipes.schedule(learning=learning)),
         Repeating(PURGE_SECONDS, engine.purge, at_once=True),
     )
-    with closing(engine), working, retraining, following, purging:
-        try:
-            engine.check()  # Loads the models and the kernels, which the first request would otherwise wait for.
-            _listen(engine, listening)
-        finally:
-            engine.classifiers.stopping.set()
+    with closing(engine), ExitStack() as running:
+        for each in (working, classifying, *rolling, *clocks):
+            running.enter_context(each)
+        running.callback(engine.stopping.set)
+        engine.check()  # Loads the models and the kernels, which the first request would otherwise wait for.
+        _listen(engine, listening)
 
 
 def serve_gateway(listening: Listening) -> None:
-    from irisdex.wiring.cluster import cluster_engine
-    from irisdex.worker.queue import RETRAIN, WORK, Queue
+    from irisdex.serving.queued import queued_engine
 
-    queue = Queue(settings.url("REDIS_URL", "redis", "rediss"))
-    with closing(cluster_engine()) as engine:
-        engine.jobs.wake = lambda: queue.send(WORK, _WORKERS_WOKEN)
-        engine.classifiers.wake = lambda: queue.send(RETRAIN)
+    with queued_engine() as (engine, _):
         _listen(engine, listening)
 
 

@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from irisdex.core.arrays import Bytes
 from irisdex.core.protection import KEY_BYTES
 from irisdex.core.records import GalleryRecord
 from irisdex.core.template import CODE_SHAPE
-from irisdex.store.tables import eyes, galleries, samples, templates
+from irisdex.store.tables import eyes, galleries, holdings, samples, templates, unencoded
 from irisdex.store.vault import Vault
 
 _BATCH = 4096
@@ -31,6 +32,14 @@ def of(gallery: GalleryRecord) -> dict[str, Any]:
     return {"gallery": gallery.key, "recipe": gallery.recipe}
 
 
+def in_view(gallery: GalleryRecord, wanted: Select[*tuple[Any, ...]]) -> Select[*tuple[Any, ...]]:
+    """`wanted` selects from samples."""
+    if not gallery.edition:
+        return wanted
+    behind = unencoded.c.gallery_id == gallery.key, unencoded.c.searched_under == gallery.recipe
+    return wanted.where(samples.c.id.in_(select(unencoded.c.sample_id).where(*behind)))
+
+
 def opened(vault: Vault, gallery: GalleryRecord, rows: Sequence[Any]) -> Bytes:
     """Rows of CODES, as plain codes."""
     data = b"".join([vault.unseal(sealed, _context(gallery, subject)) for subject, sealed, *_ in rows])
@@ -45,18 +54,20 @@ def sealed(vault: Vault, gallery: GalleryRecord, subject: int, code: Bytes) -> b
 
 
 def rekey(connection: Connection, vault: Vault, gallery: GalleryRecord) -> None:
-    """Put every code under a new key, and forget the old one. The caller holds the gallery's lock."""
+    """Put every code of every recipe under a new key, and forget the old one. The caller holds the gallery's lock."""
     renewed = replace(gallery, sealed_protection=vault.seal_protection(secrets.token_bytes(KEY_BYTES)))
-    wanted = CODES.add_columns(samples.c.id)
-    one = update(templates).where(templates.c.sample_id == bindparam("sample"), templates.c.recipe_id == gallery.recipe)
     keys = connection.scalars(select(samples.c.id).where(samples.c.gallery_id == gallery.key)).all()
-    for first in range(0, len(keys), _BATCH):
-        rows = connection.execute(wanted.where(samples.c.id.in_(keys[first : first + _BATCH])), of(gallery)).all()
-        changed = [
-            {"sample": row.id, "sealed_code": sealed(vault, renewed, row.subject_id, code)}
-            for row, code in zip(rows, opened(vault, gallery, rows), strict=True)
-        ]
-        connection.execute(one, changed)
+    recipes = connection.scalars(select(holdings.c.recipe_id).where(holdings.c.gallery_id == gallery.key)).all()
+    for recipe, first in product(filter(None, recipes), range(0, len(keys), _BATCH)):
+        old, new = gallery.under(recipe), renewed.under(recipe)
+        wanted = CODES.add_columns(samples.c.id).where(samples.c.id.in_(keys[first : first + _BATCH]))
+        if rows := connection.execute(wanted, of(old)).all():
+            changed = [
+                {"sample": row.id, "sealed_code": sealed(vault, new, row.subject_id, code)}
+                for row, code in zip(rows, opened(vault, old, rows), strict=True)
+            ]
+            one = templates.c.sample_id == bindparam("sample"), templates.c.recipe_id == recipe
+            connection.execute(update(templates).where(*one), changed)
     values = {"sealed_protection": renewed.sealed_protection, "protection_keys": gallery.protection_keys + 1}
     connection.execute(update(galleries).where(galleries.c.id == gallery.key).values(values))
 

@@ -37,6 +37,10 @@ class Feed:
         with self._database.transaction() as connection:
             return find_gallery(connection, key)
 
+    def leads(self, old: GalleryRecord, new: GalleryRecord) -> bool:
+        """Whether `new` is `old`, or has come after it with the same codes."""
+        return old.stamp == new.stamp or (old.revision < new.revision and self.erased_between(old, new) is not None)
+
     def erased_between(self, old: GalleryRecord, new: GalleryRecord) -> list[int] | None:
         """The subjects erased since `old`; or nothing, if the log does not lead from it to `new`."""
         wanted = select(changes).where(
@@ -44,7 +48,7 @@ class Feed:
         )
         with self._database.transaction() as connection:
             log = connection.execute(wanted.order_by(changes.c.revision)).all()
-        if not log or log[0].stamp != old.stamp or not old.codes_alike(new):
+        if not log or (log[0].stamp, log[-1].stamp) != (old.stamp, new.stamp) or not old.codes_alike(new):
             return None
         return [change.erased_subject for change in log[1:] if change.erased_subject]
 
@@ -52,7 +56,7 @@ class Feed:
         self, gallery: GalleryRecord, *, since: int = 0, subject: int | None = None
     ) -> Iterator[tuple[Indices, Bytes]]:
         """Batches of subjects and their codes, enrolled after revision `since` and up to the gallery's."""
-        wanted = codes.CODES
+        wanted = codes.in_view(gallery, codes.CODES)
         if self._shard.count > 1:
             wanted = wanted.where(eyes.c.subject_id % self._shard.count == self._shard.number)
         if subject is None:

@@ -1,4 +1,4 @@
-"""Galleries, and the recipes that they use."""
+"""The rows of galleries."""
 
 import secrets
 from collections.abc import Collection
@@ -8,13 +8,14 @@ from typing import Any
 from sqlalchemy import Connection, Row, bindparam, insert, select, update
 
 from irisdex.core.calibration import Calibration
-from irisdex.core.errors import GalleryExists, GalleryNotFound, StoreError
+from irisdex.core.errors import GalleryExists, GalleryNotFound
 from irisdex.core.methods import method_named
 from irisdex.core.recipe import Recipe
-from irisdex.core.records import GalleryInfo, GalleryRecord, Page, Policy, PolicyChange
+from irisdex.core.records import GalleryInfo, GalleryRecord, Page, Policy, PolicyChange, Remainder
 from irisdex.store import codes
 from irisdex.store.database import paged
-from irisdex.store.tables import changes, galleries, identity, models, recipes
+from irisdex.store.recipes import add_holding, keep_recipe, lock_store
+from irisdex.store.tables import changes, galleries, recipes
 from irisdex.store.vault import Vault
 
 _BY_NAME = select(galleries).where(galleries.c.name == bindparam("wanted"))
@@ -34,14 +35,14 @@ def galleries_after(connection: Connection, after: int, limit: int, names: Colle
     return Page.of({row.id: _record(row, row.name).info for row in rows}, limit)
 
 
-def lock_store(connection: Connection) -> None:
-    """For the rare writes that belong to no gallery."""
-    connection.execute(update(identity).values(id=identity.c.id))
-
-
 def lock_gallery(connection: Connection, key: int) -> None:
     """Keep erasures out until the commit, without starting a revision."""
     connection.execute(update(galleries).where(galleries.c.id == key).values(stamp=galleries.c.stamp))
+
+
+def locked_gallery(connection: Connection, key: int) -> GalleryRecord:
+    lock_gallery(connection, key)
+    return find_gallery(connection, key)
 
 
 def add_gallery(connection: Connection, vault: Vault, name: str, recipe: Recipe, policy: Policy) -> GalleryRecord:
@@ -49,16 +50,12 @@ def add_gallery(connection: Connection, vault: Vault, name: str, recipe: Recipe,
     if connection.execute(_BY_NAME, {"wanted": name}).first():
         raise GalleryExists(f"there is already a gallery named {name!r}")
     calibration = asdict(recipe.calibration)
-    if not connection.scalar(select(recipes.c.id).where(recipes.c.id == recipe.id)):
-        connection.execute(
-            insert(recipes).values(id=recipe.id, name=recipe.name, method=recipe.method, calibration=calibration)
-        )
-        rows = [{"recipe_id": recipe.id, "role": role, "onnx": onnx} for role, onnx in recipe.models.items()]
-        connection.execute(insert(models), rows)
+    keep_recipe(connection, vault, recipe)
     values = {"name": name, "recipe_id": recipe.id, "calibration": calibration, "stamp": 0, "policy": asdict(policy)}
     method = method_named(recipe.method)
     connection.execute(insert(galleries).values(**values, classified=0 if method.classifier else None))
     gallery = find_gallery(connection, name)
+    add_holding(connection, vault, gallery, recipe, "active")
     return change_protection(connection, vault, gallery) if method.protected else advance(connection, gallery)
 
 
@@ -73,7 +70,7 @@ def advance(connection: Connection, gallery: GalleryRecord) -> GalleryRecord:
 
 def change_policy(connection: Connection, gallery: GalleryRecord, change: PolicyChange) -> GalleryRecord:
     policy = change.applied_to(advance(connection, gallery).policy)
-    connection.execute(update(galleries).where(galleries.c.id == gallery.key).values(policy=asdict(policy)))
+    set_gallery(connection, gallery, policy=asdict(policy))
     return find_gallery(connection, gallery.key)
 
 
@@ -83,8 +80,7 @@ def change_calibration(
     """Without one, back to the recipe's."""
     gallery = advance(connection, gallery)
     shipped = select(recipes.c.calibration).where(recipes.c.id == gallery.recipe).scalar_subquery()
-    fields = asdict(calibration) if calibration else shipped
-    connection.execute(update(galleries).where(galleries.c.id == gallery.key).values(calibration=fields))
+    set_gallery(connection, gallery, calibration=asdict(calibration) if calibration else shipped)
     return find_gallery(connection, gallery.key)
 
 
@@ -95,17 +91,12 @@ def change_protection(connection: Connection, vault: Vault, gallery: GalleryReco
 
 def recount(connection: Connection, gallery: GalleryRecord, subjects: int, samples: int) -> None:
     counts = {"subjects": galleries.c.subjects + subjects, "samples": galleries.c.samples + samples}
-    changed = gallery.stamp if samples else gallery.changed
-    connection.execute(update(galleries).where(galleries.c.id == gallery.key).values(**counts, changed=changed))
+    changed, unlearnt = gallery.stamp if samples else gallery.changed, galleries.c.unlearnt + max(samples, 0)
+    set_gallery(connection, gallery, **counts, changed=changed, unlearnt=unlearnt)
 
 
-def find_recipe(connection: Connection, key: str) -> Recipe:
-    row = connection.execute(select(recipes).where(recipes.c.id == key)).one()
-    files = {model.role: model.onnx for model in connection.execute(select(models).where(models.c.recipe_id == key))}
-    recipe = Recipe(row.name, row.method, files, Calibration.from_fields(row.calibration))
-    if recipe.id != key:
-        raise StoreError(f"the store is damaged: the models of recipe {key} fail the integrity check")
-    return recipe
+def set_gallery(connection: Connection, gallery: GalleryRecord, **values: Any) -> None:
+    connection.execute(update(galleries).where(galleries.c.id == gallery.key).values(values))
 
 
 def _record(row: Row[Any] | None, wanted: str | int) -> GalleryRecord:
@@ -125,4 +116,9 @@ def _record(row: Row[Any] | None, wanted: str | int) -> GalleryRecord:
         classifier="none" if row.classified is None else "current" if row.classified == row.changed else "retraining",
         protection_keys=row.protection_keys,
         sealed_protection=row.sealed_protection,
+        incoming=row.incoming_id,
+        backfilled=row.backfilled,
+        remainders=tuple(
+            Remainder(**each | {"calibration": Calibration.from_fields(each["calibration"])}) for each in row.remainders
+        ),
     )

@@ -38,8 +38,8 @@ class Sealer:
 
     def open_order(self, sealed: bytes) -> JobOrder:
         fields = self._open(sealed, "order")
-        consent, expires = fields["terms"]["consent"], fields["terms"]["expires"]
-        terms = Terms(consent, expires and datetime.fromisoformat(expires))
+        expires = fields["terms"]["expires"]
+        terms = Terms(**fields["terms"] | {"expires": expires and datetime.fromisoformat(expires)})
         return JobOrder(JobKind(fields["kind"]), fields["fpir"], fields["allow_duplicate"], terms)
 
     def input(self, position: int, item: JobInput, blob: bytearray) -> bytes:

@@ -11,11 +11,13 @@ from irisdex.core.errors import JobNotFound
 from irisdex.core.jobs import Job, JobKind, JobOrder, JobResult, JobState
 from irisdex.core.limits import MAX_PAGE
 from irisdex.core.records import GalleryRecord, Page
+from irisdex.core.rollouts import Rollout
 from irisdex.store.database import Database, paged
-from irisdex.store.galleries import lock_gallery
+from irisdex.store.galleries import find_gallery, lock_gallery
 from irisdex.store.job_items import JobInput, Sealer, add_mentions
 from irisdex.store.shelf import Shelf
 from irisdex.store.tables import galleries, job_chunks, job_items, jobs, loose_blobs, now
+from irisdex.store.undoing import undo_rollout
 from irisdex.store.vault import Vault
 
 _JOBS = select(jobs, galleries.c.name.label("gallery")).join(galleries)
@@ -79,7 +81,8 @@ class JobStore:
     def cancel(self, job: str) -> Job:
         """Results so far stay; inputs that are left go."""
         with self._database.transaction() as connection:
-            if not locked_job(connection, job).finished_at:
+            if not (row := locked_job(connection, job)).finished_at:
+                _stop_rollout(connection, row)
                 drop_chunks(connection, jobs.c.id == job)
                 connection.execute(delete(job_items).where(job_items.c.job_id == job, ~job_items.c.done))
                 finish_job(connection, job, JobState.CANCELLED)
@@ -89,7 +92,7 @@ class JobStore:
 
     def delete(self, job: str) -> None:
         with self._database.transaction() as connection:
-            locked_job(connection, job)
+            _stop_rollout(connection, locked_job(connection, job))
             drop_chunks(connection, jobs.c.id == job)
             connection.execute(delete(jobs).where(jobs.c.id == job))
         self._shelf.sweep()
@@ -113,7 +116,13 @@ def locked_job(connection: Connection, job: str) -> Row[Any]:
 
 
 def finish_job(connection: Connection, job: str, state: JobState) -> None:
-    connection.execute(update(jobs).where(jobs.c.id == job).values(state=state, finished_at=now(), sealed_order=None))
+    ended = {"state": state, "finished_at": now(), "sealed_order": None, "due_at": None}
+    connection.execute(update(jobs).where(jobs.c.id == job).values(ended))
+
+
+def _stop_rollout(connection: Connection, job: Row[Any]) -> None:
+    if job.rollout and not job.finished_at:
+        undo_rollout(connection, find_gallery(connection, job.gallery_id), Rollout.from_fields(job.rollout))
 
 
 def drop_chunks(connection: Connection, chosen: ColumnElement[bool], chunk: int | None = None) -> int:
@@ -137,4 +146,5 @@ def as_job(row: Row[Any]) -> Job:
         row.key_id,
         row.created_at,
         row.finished_at,
+        row.rollout and Rollout.from_fields(row.rollout),
     )

@@ -10,7 +10,7 @@ from irisdex.core.access import ApiKey, Scope
 from irisdex.core.errors import KeyNotFound
 from irisdex.core.records import Page
 from irisdex.store.database import Database, paged
-from irisdex.store.galleries import lock_store
+from irisdex.store.recipes import lock_store
 from irisdex.store.tables import Moment, api_keys, now
 from irisdex.store.vault import Vault
 

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, delete, insert, select
 
 from irisdex.core.errors import IdempotencyConflict
 from irisdex.store.database import Database
-from irisdex.store.galleries import lock_store
+from irisdex.store.recipes import lock_store
 from irisdex.store.tables import replays
 from irisdex.store.vault import Vault
 

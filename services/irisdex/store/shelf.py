@@ -46,6 +46,9 @@ class Shelf:
     def read(self, name: str) -> bytes:
         return self._vault.unseal(self._blobs.get(name), f"blob {name}")
 
+    def check(self) -> None:
+        self._blobs.check()
+
     @staticmethod
     def release(connection: Connection, names: Collection[str]) -> None:
         """Once this commits, the next sweep deletes them."""

@@ -8,9 +8,10 @@ from sqlalchemy import delete, select
 from irisdex.core.calibration import Calibration
 from irisdex.core.errors import GalleryNotEmpty, SubjectNotFound
 from irisdex.core.recipe import Recipe
-from irisdex.core.records import ErasureReceipt, GalleryInfo, GalleryRecord, Page, Policy, PolicyChange
+from irisdex.core.records import ErasureReceipt, GalleryInfo, GalleryRecord, Page, Policy, PolicyChange, SubjectInfo
 from irisdex.core.stages import Shard
-from irisdex.store import galleries, master_key, tables
+from irisdex.core.terms import Terms
+from irisdex.store import galleries, master_key, recipes, tables
 from irisdex.store.audit import AuditLog
 from irisdex.store.blobs import Blobs
 from irisdex.store.challenges import Challenges
@@ -18,9 +19,13 @@ from irisdex.store.chunks import ChunkQueue
 from irisdex.store.database import Database
 from irisdex.store.feed import Feed
 from irisdex.store.heads import HeadStore
+from irisdex.store.holdings import Holdings
 from irisdex.store.jobs import JobStore, drop_chunks
 from irisdex.store.keys import Keys
+from irisdex.store.moves import Move
+from irisdex.store.originals import Originals
 from irisdex.store.replays import Replays
+from irisdex.store.rollouts import Lease, RolloutQueue
 from irisdex.store.shelf import Shelf
 from irisdex.store.subjects import Subjects
 from irisdex.store.writer import SubjectWriter, erase_subjects
@@ -52,6 +57,9 @@ class Store:
         self.heads = HeadStore(database, self._vault, self._shelf)
         self.jobs = JobStore(database, self._vault, self._shelf)
         self.chunks = ChunkQueue(database, self._vault, self._shelf)
+        self.holdings = Holdings(database, self._vault)
+        self.rollouts = RolloutQueue(database)
+        self.originals = Originals(database, self._vault, self._shelf)
 
     def feed(self, shard: Shard) -> Feed:
         return Feed(self._database, self._vault, shard)
@@ -73,7 +81,7 @@ class Store:
 
     def recipe(self, key: str) -> Recipe:
         with self._database.transaction() as connection:
-            return galleries.find_recipe(connection, key)
+            return recipes.find_recipe(connection, self._vault, key)
 
     def create_gallery(self, name: str, recipe: Recipe, policy: Policy) -> GalleryRecord:
         with self._database.transaction() as connection:
@@ -103,6 +111,7 @@ class Store:
             erase_subjects(connection, tables.subjects.c.gallery_id == gallery.key)
             drop_chunks(connection, tables.jobs.c.gallery_id == gallery.key)
             connection.execute(delete(tables.galleries).where(tables.galleries.c.id == gallery.key))
+            recipes.drop_unheld_recipes(connection)
         self._shelf.sweep()
         self._database.scrub()
 
@@ -110,6 +119,16 @@ class Store:
     def subjects(self, gallery: GalleryRecord) -> Iterator[Subjects]:
         with self._database.statements() as connection:
             yield Subjects(connection, self._vault, gallery)
+
+    def set_terms(self, gallery: GalleryRecord, subject: str, terms: Terms) -> SubjectInfo:
+        with self._database.transaction() as connection:
+            galleries.lock_gallery(connection, gallery.key)
+            subjects = Subjects(connection, self._vault, gallery)
+            subjects.set_terms(subjects.existing(subject).key, terms)
+            return subjects.info(subject)
+
+    def move(self, lease: Lease) -> Move:
+        return Move(self._database, self._vault, lease)
 
     @contextmanager
     def enrolling(self, gallery: GalleryRecord, images: Sequence[bytes]) -> Iterator[tuple[SubjectWriter, list[str]]]:

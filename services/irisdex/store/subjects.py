@@ -15,7 +15,8 @@ from irisdex.core.template import Template
 from irisdex.core.terms import Terms
 from irisdex.store import codes
 from irisdex.store.database import paged
-from irisdex.store.tables import eyes, now, samples, subjects
+from irisdex.store.recipes import withdraw
+from irisdex.store.tables import eyes, now, samples, subjects, unencoded
 from irisdex.store.vault import Vault
 
 _ROW = select(subjects).where(subjects.c.name_hash == bindparam("hash"), subjects.c.gallery_id == bindparam("gallery"))
@@ -75,8 +76,12 @@ class Subjects:
         (info,) = self._infos([self._existing_row(name)]).values()
         return info
 
-    def page(self, after: int, limit: int) -> Page[SubjectInfo]:
+    def page(self, after: int, limit: int, left_behind: bool) -> Page[SubjectInfo]:
         wanted = select(subjects).where(subjects.c.gallery_id == self.gallery.key)
+        if left_behind:
+            behind = unencoded.c.gallery_id == self.gallery.key, unencoded.c.searched_under.is_not(None)
+            owners = select(eyes.c.subject_id).select_from(eyes.join(samples).join(unencoded)).where(*behind)
+            wanted = wanted.where(subjects.c.id.in_(owners))
         return Page.of(self._infos(self._connection.execute(paged(wanted, subjects.c.id, after, limit)).all()), limit)
 
     def sample_page(self, name: str, after: int, limit: int) -> Page[SampleInfo]:
@@ -85,15 +90,20 @@ class Subjects:
         rows = self._connection.execute(paged(wanted, samples.c.id, after, limit))
         return Page.of({row.id: SampleInfo(row.id, Side(row.side), row.created_at) for row in rows}, limit)
 
-    def samples(self, subject: int) -> list[Sample]:
-        rows = self._connection.execute(_SAMPLES, {"subject": subject, **codes.of(self.gallery)}).all()
+    def samples(self, subject: int, view: GalleryRecord) -> list[Sample]:
+        rows = self._connection.execute(codes.in_view(view, _SAMPLES), {"subject": subject, **codes.of(view)}).all()
         return [
-            Sample(Side(row.side), row.image_hash, Template(self.gallery.recipe, code.tobytes()))
-            for row, code in zip(rows, codes.opened(self._vault, self.gallery, rows), strict=True)
+            Sample(Side(row.side), row.image_hash, Template(view.recipe, code.tobytes()))
+            for row, code in zip(rows, codes.opened(self._vault, view, rows), strict=True)
         ]
 
     def set_terms(self, subject: int, terms: Terms) -> None:
+        """The caller holds the gallery's lock."""
         values: dict[str, Any] = {"expires_at": terms.expires} if terms.expires else {}
+        if terms.trainable is not None:
+            values["trainable"] = terms.trainable
+        if terms.trainable is False:
+            withdraw(self._connection, self.gallery, select(subjects.c.name_hash).where(subjects.c.id == subject))
         if terms.consent:
             values["sealed_consent"] = self._vault.seal(terms.consent.encode(), f"consent of subject {subject}")
         if values:
@@ -124,7 +134,7 @@ class Subjects:
 
     def _terms(self, row: Row[Any]) -> Terms:
         consent = row.sealed_consent and self._vault.unseal(row.sealed_consent, f"consent of subject {row.id}").decode()
-        return Terms(consent, row.expires_at)
+        return Terms(consent, row.expires_at, row.trainable)
 
     def _infos(self, rows: Sequence[Row[Any]]) -> dict[int, SubjectInfo]:
         counted = select(eyes.c.subject_id, eyes.c.side, func.count()).select_from(eyes.join(samples))
@@ -141,6 +151,7 @@ class Subjects:
                 row.created_at,
                 self._terms(row).consent,
                 row.expires_at,
+                row.trainable,
             )
             for row in rows
         }

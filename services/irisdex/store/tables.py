@@ -69,7 +69,7 @@ models = Table(
     metadata,
     Column("recipe_id", ForeignKey("recipes.id"), primary_key=True),
     Column("role", String, primary_key=True),
-    Column("onnx", LargeBinary, nullable=False),
+    Column("sealed", LargeBinary, nullable=False),
 )
 
 galleries = Table(
@@ -90,8 +90,40 @@ galleries = Table(
     Column("training_until", Moment),
     Column("protection_keys", Integer, nullable=False, default=0),
     Column("sealed_protection", LargeBinary),
+    Column("incoming_id", ForeignKey("recipes.id")),
+    Column("backfilled", Boolean, nullable=False, default=False),
+    # A summary of `unencoded`, so that a request reads one row.
+    Column("remainders", JSON, nullable=False, default=list),
+    # Samples enrolled since the last retraining.
+    Column("unlearnt", BigInteger, nullable=False, default=0),
     Column("created_at", Moment, nullable=False, default=now),
     sqlite_autoincrement=True,
+)
+
+# A gallery's recipes. One that is still being trained has no id, and is here so that an erasure can mark it.
+holdings = Table(
+    "holdings",
+    metadata,
+    Column("id", Key, primary_key=True),
+    Column("gallery_id", ForeignKey("galleries.id", ondelete="CASCADE"), nullable=False),
+    Column("recipe_id", ForeignKey("recipes.id")),
+    Column("state", String, nullable=False),
+    Column("calibration", JSON),  # What it will be served with. That of the active one is in `galleries`.
+    Column("tuned_from", String),
+    Column("comparison", JSON),
+    Column("active_until", BigInteger, nullable=False, default=0),  # A revision.
+    Column("forget_at", Moment),
+    Column("created_at", Moment, nullable=False, default=now),
+    UniqueConstraint("gallery_id", "recipe_id"),
+    sqlite_autoincrement=True,
+)
+
+trainees = Table(
+    "trainees",
+    metadata,
+    Column("holding_id", ForeignKey("holdings.id", ondelete="CASCADE"), primary_key=True),
+    Column("name_hash", LargeBinary, primary_key=True, index=True),
+    Column("sealed_name", LargeBinary, nullable=False),
 )
 
 subjects = Table(
@@ -103,6 +135,7 @@ subjects = Table(
     Column("sealed_name", LargeBinary, nullable=False),
     Column("sealed_consent", LargeBinary),
     Column("expires_at", Moment, index=True),
+    Column("trainable", Boolean, nullable=False, default=True),
     Column("failures", Integer, nullable=False, default=0),
     Column("failed_at", Moment),
     Column("created_at", Moment, nullable=False, default=now),
@@ -146,6 +179,16 @@ templates = Table(
     Column("sealed_features", LargeBinary),
 )
 
+# Samples that a recipe could not encode. While it is the active one, they are searched under another.
+unencoded = Table(
+    "unencoded",
+    metadata,
+    Column("sample_id", ForeignKey("samples.id", ondelete="CASCADE"), primary_key=True),
+    Column("recipe_id", ForeignKey("recipes.id"), primary_key=True),
+    Column("gallery_id", Key, nullable=False, index=True),
+    Column("searched_under", ForeignKey("recipes.id")),
+)
+
 heads = Table(
     "heads",
     metadata,
@@ -167,7 +210,7 @@ tombstones = Table(
     "tombstones",
     metadata,
     Column("id", Key, primary_key=True),
-    Column("name_hash", LargeBinary, nullable=False),
+    Column("name_hash", LargeBinary, nullable=False, index=True),
     Column("erased_at", Moment, nullable=False),
 )
 
@@ -238,6 +281,11 @@ jobs = Table(
     Column("rejected", Integer, nullable=False, default=0),
     Column("created_at", Moment, nullable=False, default=now),
     Column("finished_at", Moment),
+    # Of a job that changes a recipe. Its holder keeps due_at in the future, and nobody else's writes count.
+    Column("rollout", JSON(none_as_null=True)),
+    Column("due_at", Moment, index=True),
+    Column("holder", String),
+    Column("attempts", Integer, nullable=False, default=0),
     sqlite_autoincrement=True,
 )
 

@@ -1,13 +1,16 @@
 """Adds and erases subjects."""
 
+from collections.abc import Collection
 from datetime import datetime
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, insert, literal, select, update
 
 from irisdex.core.records import ErasureReceipt, GalleryRecord
-from irisdex.store import codes
+from irisdex.core.template import Template
+from irisdex.store import codes, remainders
 from irisdex.store.galleries import recount
+from irisdex.store.recipes import withdraw
 from irisdex.store.subjects import Sample, Subjects
 from irisdex.store.tables import (
     Moment,
@@ -23,13 +26,16 @@ from irisdex.store.tables import (
     subjects,
     templates,
     tombstones,
+    unencoded,
 )
 from irisdex.store.vault import Vault
 
 _GOLDEN_STEP = 1_327_217_885
 """Its multiples fall evenly in 31 bits, so the lowest are spread over all of a gallery's history."""
 _EYE = select(eyes.c.id).where(eyes.c.subject_id == bindparam("subject"), eyes.c.side == bindparam("side"))
-_INSERTS = {table: insert(table).returning(*table.primary_key) for table in (subjects, eyes, samples, templates)}
+_INSERTS = {
+    table: insert(table).returning(*table.primary_key) for table in (subjects, eyes, samples, templates, unencoded)
+}
 
 
 class SubjectWriter(Subjects):
@@ -46,7 +52,8 @@ class SubjectWriter(Subjects):
         self._new_subjects += 1
         return self._insert(subjects, gallery_id=self.gallery.key, name_hash=name_hash, sealed_name=sealed)
 
-    def add_sample(self, subject: int, sample: Sample, blob: str) -> None:
+    def add_sample(self, subject: int, sample: Sample, blob: str, incoming: Template | None) -> None:
+        """`incoming` is its template under the gallery's incoming recipe, if there is one and it gave one."""
         eye = self._connection.scalar(_EYE, {"subject": subject, "side": sample.side.value})
         key = self._insert(
             samples,
@@ -57,9 +64,23 @@ class SubjectWriter(Subjects):
             image_hash=sample.image_hash,
             cohort_rank=None if eye else (self.gallery.samples + len(self.adopted) + 1) * _GOLDEN_STEP % 2**31,
         )
-        sealed = codes.sealed(self._vault, self.gallery, subject, sample.template.planes)
-        self._insert(templates, sample_id=key, recipe_id=self.gallery.recipe, sealed_code=sealed)
+        self.add_template(subject, key, self.gallery, sample.template)
+        if self.gallery.incoming:
+            self.add_template(subject, key, self.gallery.under(self.gallery.incoming), incoming)
         self.adopted.add(blob)
+
+    def add_template(self, subject: int, sample: int, view: GalleryRecord, template: Template | None) -> None:
+        if template:
+            sealed = codes.sealed(self._vault, view, subject, template.planes)
+            self._insert(templates, sample_id=sample, recipe_id=view.recipe, sealed_code=sealed)
+        else:
+            self._insert(unencoded, sample_id=sample, recipe_id=view.recipe, gallery_id=view.key)
+
+    def supersede(self, subject: int, images: Collection[bytes]) -> None:
+        """These samples of a remainder, by their images' hashes, are of an eye that has been enrolled again."""
+        remainders.release(
+            self._connection, self.gallery, (eyes.c.subject_id == subject) & samples.c.image_hash.in_(images)
+        )
 
     def count_additions(self) -> None:
         recount(self._connection, self.gallery, self._new_subjects, len(self.adopted))
@@ -67,11 +88,16 @@ class SubjectWriter(Subjects):
     def erase(self, name: str) -> ErasureReceipt:
         """A revision erases one subject."""
         key = self.existing(name).key
+        if self.gallery.remainders:
+            remainders.release(self._connection, self.gallery, eyes.c.subject_id == key)
+        retraining_at = withdraw(
+            self._connection, self.gallery, select(subjects.c.name_hash).where(subjects.c.id == key)
+        )
         moment, count = erase_subjects(self._connection, subjects.c.id == key)
         this_revision = (changes.c.gallery_id == self.gallery.key) & (changes.c.revision == self.gallery.revision)
         self._connection.execute(update(changes).where(this_revision).values(erased_subject=key))
         recount(self._connection, self.gallery, -1, -count)
-        return ErasureReceipt(name, count, moment, self.name_hash(name).hex())
+        return ErasureReceipt(name, count, moment, self.name_hash(name).hex(), retraining_at)
 
     def _insert(self, table: Any, **values: Any) -> int:
         key: int = self._connection.execute(_INSERTS[table], values).one()[0]

@@ -1,1 +1,1 @@
-"""Trains a recipe: `python -m irisdex.training DATA OUT`. It needs the `train` extra."""
+"""Trains and fine-tunes recipes, for `irisdex train` and for galleries. It needs the `train` extra."""

@@ -53,6 +53,8 @@ class CodeNet(nn.Module):
                 inputs, count = twins, layer.out_channels
                 twins = TWINS if count == len(TWINS) else [(channel + count // 2) % count for channel in range(count)]
                 parametrize.register_parametrization(layer, "weight", Mirrored(twins, inputs))
+                if layer.bias is not None:
+                    parametrize.register_parametrization(layer, "bias", Mirrored(twins))
             elif isinstance(layer, nn.BatchNorm2d) and layer.affine:
                 for name in ("weight", "bias"):
                     parametrize.register_parametrization(layer, name, Mirrored(twins))
@@ -140,10 +142,14 @@ def code_loss(logits: tuple[Tensor, Tensor, Tensor], spoilt: Tensor, progress: f
     return _separation(exact, spoilt) + 0.1 * _separation(2 * shortlist, spoilt)
 
 
-def train_encoder(model: CodeNet, cameras: Sequence[Sequence[Mates]], run: Run) -> None:
+def train_encoder(
+    model: CodeNet, cameras: Sequence[Sequence[Mates]], run: Run, rate: float, *, begun: float = 0
+) -> None:
+    """A model that has been trained before takes up the schedule of hardening from `begun`."""
+
     def loss(batch: Sequence[Tensor], progress: float) -> Tensor:
         strips, spoilt = batch
-        return code_loss(model.logits(strips), spoilt, progress)
+        return code_loss(model.logits(strips), spoilt, begun + (1 - begun) * progress)
 
     with model.tied():
-        optimise(model, partial(draw_batch, cameras, run.batch), loss, 6e-3, run)
+        optimise(model, partial(draw_batch, cameras, run.batch), loss, rate, run)

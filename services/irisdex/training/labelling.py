@@ -1,6 +1,5 @@
 """Model-labelled scenes, for the cameras whose images nobody has marked."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import TypeVar, cast
@@ -19,18 +18,19 @@ from irisdex.inference.session import Session
 from irisdex.localization.localizer import MomentLocalizer
 from irisdex.recipes import DEFAULT_RECIPE, find_recipe
 from irisdex.segmentation.segmenter import CLOSE_UP_RADIUS, VIEW, UNetSegmenter
-from irisdex.training.corpus import Photo
+from irisdex.training.corpus import Photo, Picture
 from irisdex.training.scenes import Scene
 from irisdex.training.workers import in_workers
 
 T = TypeVar("T")
+P = TypeVar("P", bound=Picture)
 
 _AGREEMENT = 0.2
 """The correlation with its mates above which a label is kept. Strangers' strips seldom reach it."""
 _SHIFTS = np.arange(-8, 9)
 
 
-def locate(photo: Photo, session: Session) -> LocatedEye | None:
+def locate(photo: Picture, session: Session) -> LocatedEye | None:
     try:
         frame = photo.frame()
         masks = UNetSegmenter(session).segment(frame)[0]
@@ -45,25 +45,23 @@ def labelled_by_default(photos: Sequence[Photo], example: Callable[[Photo, Locat
     return in_workers(lambda photo: example(photo, eye) if (eye := locate(photo, session)) else None, photos)
 
 
-def model_labelled(photos: Sequence[Photo], session: Session) -> Iterator[tuple[Photo, Scene]]:
+def model_labelled(eyes: Sequence[Sequence[P]], session: Session) -> Iterator[tuple[P, Scene]]:
     """Wrong boundaries give a wrong strip, so a label is kept only if its strip matches most others of the same eye."""
-    eyes = defaultdict(list)
-    for photo in photos:
-        eyes[photo.eye].append(photo)
 
-    def label(mates: list[Photo]) -> list[tuple[Photo, Scene]]:
+    def label(number: int) -> list[tuple[int, int, Scene]]:
         found = [
-            (photo, eye) for photo in mates if (rough := locate(photo, session)) and (eye := _refine(rough, session))
+            (place, eye)
+            for place, photo in enumerate(eyes[number])
+            if (rough := locate(photo, session)) and (eye := _refine(rough, session))
         ]
         if len(found) < 2:
             return []
         agreement = _agreement(np.stack([_band_pass(unwrap(eye)) for _, eye in found]))
-        return [
-            (photo, _scene(eye)) for (photo, eye), median in zip(found, agreement, strict=True) if median > _AGREEMENT
-        ]
+        pairs = zip(found, agreement, strict=True)
+        return [(number, place, _scene(eye)) for (place, eye), median in pairs if median > _AGREEMENT]
 
-    for labelled in in_workers(label, list(eyes.values())):
-        yield from labelled
+    for labelled in in_workers(label, range(len(eyes))):
+        yield from ((eyes[number][place], scene) for number, place, scene in labelled)
 
 
 def _refine(eye: LocatedEye, session: Session) -> LocatedEye | None:

@@ -15,6 +15,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from irisdex.core.errors import TrainingFailed
 from irisdex.files import replace_file
 from irisdex.training.workers import in_workers
 
@@ -22,6 +23,8 @@ log = logging.getLogger(__name__)
 
 _LEAST_PULL = 0.005
 _WARM_UP = 0.04
+_GRACE = 0.05
+"""Of the time limit: a slow start changes nothing."""
 
 Draw = Callable[[np.random.Generator], Sequence[NDArray[Any]]]
 """One random batch."""
@@ -38,9 +41,12 @@ class Run:
     steps: int
     batch: int
     seed: tuple[int, ...]
-    checkpoint: Path
+    checkpoint: Path | None
     every: int = 250
     """Steps between checkpoints."""
+    seconds: float = math.inf
+    """A machine that would take longer goes through the same schedule in fewer steps."""
+    report: Callable[[float], object] = lambda _: None
 
 
 def optimise(
@@ -56,7 +62,7 @@ def optimise(
     optimiser = torch.optim.Adam(model.parameters(), rate, fused=True) if steady else _decaying(model)
     parts: dict[str, Any] = {"model": model, "result": result, "optimiser": optimiser}
     history: History = []
-    if run.checkpoint.exists():
+    if run.checkpoint and run.checkpoint.exists():
         saved = torch.load(run.checkpoint, "cpu")
         for name, part in parts.items():
             part.load_state_dict(saved[name])
@@ -67,19 +73,23 @@ def optimise(
         return [torch.from_numpy(part) for part in draw(np.random.default_rng([*run.seed, step]))]
 
     losses, started = [], time.process_time() - seconds
+    begun = time.monotonic()
     for step, tensors in enumerate(in_workers(batch, range(done, run.steps), spare=1), done):
-        progress = step / run.steps
+        if (progress := max(step / run.steps, (time.monotonic() - begun) / run.seconds - _GRACE)) >= 1:
+            break
+        run.report(progress)
         for group in () if steady else optimiser.param_groups:
             group["lr"] = rate * min((step + 1) / (_WARM_UP * run.steps), (1 + math.cos(math.pi * progress)) / 2)
         value = loss([tensor.to(device) for tensor in tensors], progress)
         optimiser.zero_grad()
         torch.autograd.backward(value)
-        nn.utils.clip_grad_norm_(model.parameters(), 2.0, error_if_nonfinite=True)
+        if not nn.utils.clip_grad_norm_(model.parameters(), 2.0).isfinite():
+            raise TrainingFailed(f"the run diverged at step {step + 1}")
         optimiser.step()
         losses.append(value.item())
         if steady:
             _follow(result, model, max(_LEAST_PULL, min(10 / (step + 1), 1)))
-        if (done := step + 1) % run.every == 0 or done == run.steps:
+        if run.checkpoint and ((done := step + 1) % run.every == 0 or done == run.steps):
             figures = {"step": done, "seconds": time.process_time() - started, "loss": float(np.mean(losses))}
             with torch.inference_mode():
                 history.append(figures | dict(watch(result.eval()) if watch else {}))

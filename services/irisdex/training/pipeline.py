@@ -1,4 +1,4 @@
-"""From a folder of manifests to a recipe. Every step leaves its result in the work folder, and is not done twice."""
+"""From manifests to a recipe. Every step leaves its result in the work folder, and is not done twice."""
 
 import hashlib
 import logging
@@ -11,15 +11,21 @@ from pathlib import Path
 
 import torch
 
-from irisdex.core.errors import InvalidArgument
+from irisdex.core.errors import InvalidArgument, InvalidRecipe, TrainingFailed
 from irisdex.core.methods import LEARNED
 from irisdex.core.recipe import Recipe
+from irisdex.core.sides import Side
 from irisdex.encoding.strip import COLUMNS, ROWS
+from irisdex.engine.readiness import check_recipe
+from irisdex.evaluation.adapting import seen_by
+from irisdex.evaluation.labels import eye_labels
+from irisdex.evaluation.sample import Example
 from irisdex.files import replace_file
 from irisdex.inference.onnx_runtime import OnnxSession
+from irisdex.recipes import DEFAULT_RECIPE
 from irisdex.segmentation.segmenter import VIEW
-from irisdex.training.calibration import UNCALIBRATED, calibrate, held_out_templates
-from irisdex.training.corpus import Photo
+from irisdex.training.calibration import UNCALIBRATED, calibrate, check_enough, held_out_templates
+from irisdex.training.corpus import Photo, by_eye, held_out_people
 from irisdex.training.encoder import CodeNet, train_encoder
 from irisdex.training.export import to_onnx
 from irisdex.training.labelling import model_labelled
@@ -27,9 +33,9 @@ from irisdex.training.loop import Run
 from irisdex.training.marks import marked_scene
 from irisdex.training.scenes import Scene, rendered_scene
 from irisdex.training.segmenter import UNet, train_segmenter
-from irisdex.training.strips import located_eyes
+from irisdex.training.strips import FULL_BATCH_EYES, located_eyes
 from irisdex.training.workers import in_workers
-from irisdex.wiring.stages import local_ingest
+from irisdex.wiring.stages import local_ingest, named_ingest
 
 log = logging.getLogger(__name__)
 
@@ -49,12 +55,43 @@ class Training:
     """Scales the work: the steps and the batches, each by its square root. The shipped recipe took 1."""
 
     def recipe(self, name: str) -> Recipe:
+        torch.set_num_threads(1)  # More would change the rounding.
+        check_enough(self.photos)
+        taught = sorted({photo.entry.subject for photo in self._checked} - {""})
         self._claim_work_folder()
-        draft = Recipe(name, LEARNED.name, {"segmenter": self.segmenter(), "encoder": self.encoder()}, UNCALIBRATED)
-        return replace(draft, calibration=calibrate(held_out_templates(self.photos, local_ingest(draft))))
+        models = {"segmenter": self.segmenter(), "encoder": self.encoder()}
+        draft = Recipe(name, LEARNED.name, models, UNCALIBRATED, tuple(taught))
+        recipe = replace(draft, calibration=calibrate(held_out_templates(self.photos, local_ingest(draft))))
+        try:
+            check_recipe(recipe, local_ingest)
+        except InvalidRecipe as error:
+            raise TrainingFailed(f"{error}; it needs more images, or more --effort") from error
+        return recipe
+
+    @cached_property
+    def _checked(self) -> list[Photo]:
+        """The shipped recipe looks over each camera's labels, and tells apart the eyes whose side is not given."""
+        photos, (shipped, ingest), most = list(self.photos), named_ingest(DEFAULT_RECIPE), 0
+        for camera in dict.fromkeys(photo.camera for photo in photos):
+            places = [place for place, photo in enumerate(photos) if photo.camera == camera and photo.entry.subject]
+            examples = [Example.of(photos[place].entry) for place in places]
+            for place, label in zip(
+                places, eye_labels(seen_by(shipped, ingest, examples)) if places else [], strict=True
+            ):
+                if photos[place].entry.side is Side.UNKNOWN:
+                    photos[place] = replace(photos[place], linked=label or f"image {place}")
+            most = max(most, sum(len(mates) > 1 for mates in by_eye(self._for_encoder(photos, camera))))
+        if most < FULL_BATCH_EYES:
+            raise _too_few_eyes()
+        return photos
+
+    @staticmethod
+    def _for_encoder(photos: Sequence[Photo], camera: str) -> list[Photo]:
+        others = held_out_people(photos) | {""}
+        return [photo for photo in photos if photo.camera == camera and photo.entry.subject not in others]
 
     def _claim_work_folder(self) -> None:
-        rows = "".join(f"{photo.camera},{photo.entry.input},{photo.eye}\n" for photo in self.photos)
+        rows = "".join(f"{photo.entry.input},{photo.eye[1:]}\n" for photo in self.photos)
         run = f"seed {self.seed}, effort {self.effort:g}, images {hashlib.sha256(rows.encode()).hexdigest()[:16]}"
         self.work.mkdir(parents=True, exist_ok=True)
         if not (claim := self.work / "run.txt").exists():
@@ -75,18 +112,21 @@ class Training:
                 in_workers(partial(rendered_scene, shut=True), range(_RENDERED, _RENDERED + self._scaled(_SHUT)))
             )
             run = self._run(result, _SEGMENTER_STEPS[round_], round_)
-            train_segmenter(model, sources, shut, run, last=round_ == len(_SEGMENTER_STEPS) - 1)
+            last = round_ == len(_SEGMENTER_STEPS) - 1
+            train_segmenter(model, sources, shut, run, 2e-3 if last else 5e-3, plain=last)
             replace_file(result, to_onnx(model, (1, VIEW, VIEW)))
         return result.read_bytes()
 
     def encoder(self) -> bytes:
         result = self.work / "encoder.onnx"
         if not result.exists():
-            photos = [photo for photo in self.photos if photo.entry.subject and not photo.held_out]
-            cameras = located_eyes(photos, OnnxSession(self.segmenter()))
+            session, names = OnnxSession(self.segmenter()), dict.fromkeys(photo.camera for photo in self.photos)
+            located = [located_eyes(by_eye(self._for_encoder(self._checked, name)), session) for name in names]
+            if not (cameras := [eyes for eyes in located if len(eyes) >= FULL_BATCH_EYES]):
+                raise _too_few_eyes()
             torch.manual_seed(self.seed)
             model = CodeNet()
-            train_encoder(model, cameras, self._run(result, _ENCODER_STEPS, len(_SEGMENTER_STEPS)))
+            train_encoder(model, cameras, self._run(result, _ENCODER_STEPS, len(_SEGMENTER_STEPS)), 6e-3)
             replace_file(result, to_onnx(model, (2, ROWS, COLUMNS)))
         return result.read_bytes()
 
@@ -97,8 +137,8 @@ class Training:
         return [*scenes, list(in_workers(rendered_scene, range(self._scaled(_RENDERED))))]
 
     def _labelled_by(self, segmenter: bytes) -> list[list[Scene]]:
-        unmarked = [photo for photo in self.photos if not photo.entry.mask]
-        return self._by_camera("model-labelled", list(model_labelled(unmarked, OnnxSession(segmenter))))
+        unmarked = [photo for photo in self._checked if not photo.entry.mask]
+        return self._by_camera("model-labelled", list(model_labelled(by_eye(unmarked), OnnxSession(segmenter))))
 
     @staticmethod
     def _by_camera(kind: str, scenes: Sequence[tuple[Photo, Scene | None]]) -> list[list[Scene]]:
@@ -114,3 +154,10 @@ class Training:
 
     def _scaled(self, count: int) -> int:
         return max(2, round(count * math.sqrt(self.effort)))
+
+
+def _too_few_eyes() -> TrainingFailed:
+    return TrainingFailed(
+        f"too few to train on: beside the people who are held out, some camera needs {FULL_BATCH_EYES} eyes with two "
+        "usable images"
+    )

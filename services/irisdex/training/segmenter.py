@@ -53,11 +53,11 @@ class UNet(nn.Module):
 
 
 def train_segmenter(
-    model: UNet, sources: Sequence[Sequence[Scene]], shut_eyes: Sequence[Scene], run: Run, *, last: bool
+    model: UNet, sources: Sequence[Sequence[Scene]], shut_eyes: Sequence[Scene], run: Run, rate: float, *, plain: bool
 ) -> None:
     """A large source is drawn from only a little more than a small one, so that every camera is seen.
 
-    The `last` round is gentler, and has many views that are not augmented, which place edges as the masks' owners do.
+    With `plain`, many views are not augmented, which places edges as the masks' owners do.
     """
     shares = np.array([len(source) for source in sources]) ** 0.35
     marked = [source for source in sources if source[0].marked]
@@ -66,9 +66,9 @@ def train_segmenter(
         def any_of(scenes: Sequence[Scene]) -> Scene:
             return scenes[int(rng.integers(len(scenes)))]
 
-        plain = round(run.batch * _PLAIN) if marked and last else 0
-        views = [plain_view(any_of(marked[index % len(marked)]), rng) for index in range(plain)]
-        chosen = rng.choice(len(sources), run.batch - plain, p=shares / shares.sum())
+        count = round(run.batch * _PLAIN) if marked and plain else 0
+        views = [plain_view(any_of(marked[index % len(marked)]), rng) for index in range(count)]
+        chosen = rng.choice(len(sources), run.batch - count, p=shares / shares.sum())
         return [np.stack([*views, *(draw_view(any_of(sources[index]), any_of(shut_eyes), rng)[0] for index in chosen)])]
 
     def loss(batch: Sequence[Tensor], _: float) -> Tensor:
@@ -81,4 +81,4 @@ def train_segmenter(
         # The root keeps a wrong label from outweighing the rest of its batch.
         return (per_view + 0.05).sqrt().mean()
 
-    optimise(model, draw, loss, 2e-3 if last else 5e-3, run)
+    optimise(model, draw, loss, rate, run)

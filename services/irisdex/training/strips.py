@@ -1,20 +1,18 @@
 """The encoder's training examples: strips of real eyes, under other cameras and imperfect boundaries."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from irisdex.core.arrays import Bytes, Flags
-from irisdex.core.errors import InvalidManifest
 from irisdex.core.geometry import Boundaries, Ellipse
 from irisdex.encoding.strip import unwrap
 from irisdex.inference.session import Session
 from irisdex.rendering.reflections import add_glasses, add_glints
 from irisdex.training import lids
 from irisdex.training.camera import Camera
-from irisdex.training.corpus import Photo
+from irisdex.training.corpus import Picture
 from irisdex.training.labelling import locate
 from irisdex.training.scenes import Scene
 from irisdex.training.spoiling import Fault, random_fault
@@ -25,27 +23,20 @@ _EYES_PER_GROUP = 8
 _SPOILT_EVERY = 4
 """Groups."""
 _MOST_RADIUS = 110
+FULL_BATCH_EYES = _EYES_PER_GROUP * _SPOILT_EVERY
 
 Mates = list[Scene]
 """The images of one eye."""
 
 
-def located_eyes(photos: Sequence[Photo], session: Session) -> list[list[Mates]]:
-    """For each camera, its eyes that have two images or more, cropped to the iris and its lids."""
+def located_eyes(eyes: Sequence[Sequence[Picture]], session: Session) -> list[Mates]:
+    """Those that have two usable images or more, cropped to the iris and its lids."""
 
-    def crop(photo: Photo) -> Scene | None:
-        eye = locate(photo, session)
-        return Scene.of(eye).cropped(1.15, 1.5, 1.15, 1.4).compact(_MOST_RADIUS) if eye else None
+    def crop(number: int) -> Mates:
+        found = filter(None, (locate(photo, session) for photo in eyes[number]))
+        return [Scene.of(eye).cropped(1.15, 1.5, 1.15, 1.4).compact(_MOST_RADIUS) for eye in found]
 
-    cameras: dict[str, dict[tuple[str, str, str], Mates]] = defaultdict(lambda: defaultdict(list))
-    for photo, scene in zip(photos, in_workers(crop, photos), strict=True):
-        if scene:
-            cameras[photo.camera][photo.eye].append(scene)
-    paired = [[mates for mates in eyes.values() if len(mates) > 1] for eyes in cameras.values()]
-    least = _EYES_PER_GROUP * _SPOILT_EVERY
-    if enough := [eyes for eyes in paired if len(eyes) >= least]:
-        return enough
-    raise InvalidManifest(f"too few eyes to train on: some camera needs {least} with two usable images")
+    return [mates for mates in in_workers(crop, range(len(eyes))) if len(mates) > 1]
 
 
 def draw_batch(cameras: Sequence[Sequence[Mates]], size: int, rng: np.random.Generator) -> tuple[Bytes, Flags]:

@@ -16,6 +16,7 @@ from irisdex.store.s3 import Bucket, S3Inbox
 from irisdex.store.store import Store
 from irisdex.wiring import settings
 from irisdex.wiring.embedded import first_gallery
+from irisdex.wiring.workshop import workshop
 
 
 def cluster_store() -> Store:
@@ -38,4 +39,4 @@ def cluster_engine() -> Engine:
     ]
     store = cluster_store()
     ingest_for = cache(lambda key: RemoteIngest(ingest, store.recipe(key).key))
-    return Engine(store, ShardedMatcher(shards), ingest_for, find_recipe, inbox())
+    return Engine(store, ShardedMatcher(shards), ingest_for, workshop(find_recipe), inbox())

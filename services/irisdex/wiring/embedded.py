@@ -1,7 +1,7 @@
 """The engine with everything in this process, on a folder."""
 
 import os
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 
 from irisdex.core.names import DEFAULT_GALLERY
@@ -15,12 +15,16 @@ from irisdex.recipes.downloads import files_beside
 from irisdex.store.blobs import Inbox
 from irisdex.store.folder import open_folder
 from irisdex.wiring.stages import local_ingest
+from irisdex.wiring.workshop import workshop
+
+_LOADED_RECIPES = 32
 
 
 def open_embedded(folder: str | os.PathLike[str], inbox: Inbox | None = None) -> tuple[Engine, IndexMatcher]:
     store = open_folder(Path(folder).expanduser().absolute(), first_gallery)
     matcher = IndexMatcher(store.feed(Shard()))
-    return Engine(store, matcher, cache(lambda key: local_ingest(store.recipe(key))), _runnable, inbox), matcher
+    ingest_for = lru_cache(_LOADED_RECIPES)(lambda key: local_ingest(store.recipe(key)))
+    return Engine(store, matcher, ingest_for, workshop(_runnable), inbox), matcher
 
 
 def first_gallery() -> tuple[str, Recipe, Policy]:

@@ -12,6 +12,7 @@ _MEANINGS = {
     "S3_URL": "https://ACCESS:SECRET@HOST:PORT/BUCKET",
     "REDIS_URL": "redis://:PASSWORD@HOST:PORT/0",
     "CLUSTER_SECRET": f"{_LEAST_SECRET} random characters or more, the same for every service",
+    "TRAINING_EFFORT": "a number above 0 that scales the steps of a retraining, such as 1",
     "MATCHING": "each shard's replicas, as HOST:PORT,HOST:PORT, with ; between shards",
 }
 
@@ -55,6 +56,12 @@ def own_shard() -> Shard:
     if not found or int(found[1]) >= int(found[2]):
         raise InvalidArgument("set IRISDEX_SHARD to this shard's number, from 0, and the count of shards, such as 0/2")
     return Shard(int(found[1]), int(found[2]))
+
+
+def training_effort() -> float:
+    if not re.fullmatch(r"\d*\.?\d+", effort := optional("TRAINING_EFFORT") or "1") or not float(effort):
+        raise _wrong("TRAINING_EFFORT")
+    return float(effort)
 
 
 def _wrong(name: str) -> InvalidArgument:

@@ -1,15 +1,20 @@
 """The broker, as both the gateway and the workers see it."""
 
 import logging
+from collections.abc import Callable, Mapping
+from threading import Event
 
-from celery import Celery
+from celery import Celery, signals
 from kombu.exceptions import OperationalError
 
 log = logging.getLogger(__name__)
 
 WORK = "irisdex.work"
-RETRAIN = "irisdex.retrain"
+CLASSIFY = "irisdex.classify"
 PURGE = "irisdex.purge"
+ROLL_OUT = "irisdex.roll_out"
+JOBS, TRAINING = "irisdex", "irisdex-training"
+"""The queues. Retraining has its own, so that it can never keep a batch job waiting."""
 
 
 class Queue:
@@ -18,7 +23,8 @@ class Queue:
         self.app.conf.update(
             accept_content=["json"],
             task_ignore_result=True,
-            task_default_queue="irisdex",
+            task_default_queue=JOBS,
+            task_routes={ROLL_OUT: {"queue": TRAINING}},
             task_publish_retry=False,
             broker_connection_timeout=2,
             broker_connection_retry_on_startup=True,
@@ -36,3 +42,16 @@ class Queue:
                 self.app.send_task(task)
         except OperationalError as error:
             log.warning("Redis took no message (%s)", error)
+
+    def consume(self, queue: str, tasks: Mapping[str, Callable[[], None]], threads: int, stopping: Event) -> None:
+        """Until the process is told to stop. Then `stopping` is set, and the tasks in hand are waited for."""
+        for name, task in tasks.items():
+            self.app.task(name=name)(task)
+        signals.worker_ready.connect(lambda **_: log.info("taking jobs on %d threads", threads), weak=False)
+        signals.worker_shutting_down.connect(lambda **_: stopping.set(), weak=False)
+        signals.setup_logging.connect(lambda **_: None, weak=False)  # Leaves the process's own logging in place.
+        # Threads, because gRPC does not survive a fork, and the heavy work is in other processes.
+        options = [f"--queues={queue}", "--pool=threads", f"--concurrency={threads}"]
+        self.app.worker_main(
+            ["--quiet", "worker", *options, "--without-gossip", "--without-mingle", "--without-heartbeat"]
+        )

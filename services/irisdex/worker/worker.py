@@ -4,16 +4,13 @@ import logging
 import threading
 import time
 
-from celery import signals
-
 from irisdex.core.errors import IrisdexError
-from irisdex.engine.engine import PURGE_SECONDS, Engine
+from irisdex.engine.engine import LOOK_SECONDS, PURGE_SECONDS, Engine
 from irisdex.timers import Repeating
-from irisdex.worker.queue import PURGE, RETRAIN, WORK, Queue
+from irisdex.worker.queue import CLASSIFY, JOBS, PURGE, WORK, Queue
 
 log = logging.getLogger(__name__)
 
-_LOOK_SECONDS = 2
 _TURN_SECONDS = 20
 """How long one task goes on taking chunks before it lets other tasks have its thread."""
 
@@ -22,35 +19,20 @@ class Worker:
     def __init__(self, engine: Engine, queue: Queue, threads: int) -> None:
         self._engine, self._queue, self._threads = engine, queue, threads
         self._busy: set[int] = set()
-        self._stopping = engine.classifiers.stopping
+        self._stopping = engine.stopping
 
     def run(self) -> None:
         """Until the process is told to stop. The chunks in hand are finished first."""
-        app = self._queue.app
-        app.task(name=WORK)(self._work)
-        app.task(name=RETRAIN)(self._retrain)
-        app.task(name=PURGE)(self._purge)
-        self._engine.classifiers.wake = lambda: self._queue.send(RETRAIN)
-        signals.worker_ready.connect(lambda **_: log.info("taking jobs on %d threads", self._threads), weak=False)
-        signals.worker_shutting_down.connect(lambda **_: self._stopping.set(), weak=False)
-        signals.setup_logging.connect(lambda **_: None, weak=False)  # Leaves the process's own logging in place.
+        tasks = {WORK: self._work, CLASSIFY: self._classify, PURGE: self._purge}
         purging = Repeating(PURGE_SECONDS, lambda: self._queue.send(PURGE), at_once=True)
-        with Repeating(_LOOK_SECONDS, self._look_for_work), purging:
-            # Threads, because gRPC does not survive a fork, and the heavy work is in other processes.
-            options = [
-                "--pool=threads",
-                f"--concurrency={self._threads}",
-                "--without-gossip",
-                "--without-mingle",
-                "--without-heartbeat",
-            ]
-            app.worker_main(["--quiet", "worker", *options])
+        with Repeating(LOOK_SECONDS, self._look_for_work), purging:
+            self._queue.consume(JOBS, tasks, self._threads, self._stopping)
 
     def _look_for_work(self) -> None:
         """Finds work whose worker has died, or whose message Redis has lost."""
         if idle := self._threads - len(self._busy):
             self._queue.send(WORK, min(idle, self._engine.runner.due()))
-            self._queue.send(RETRAIN, int(self._engine.classifiers.due()))
+            self._queue.send(CLASSIFY, int(self._engine.classifiers.due()))
 
     def _work(self) -> None:
         self._busy.add(threading.get_ident())
@@ -65,7 +47,7 @@ class Worker:
         finally:
             self._busy.discard(threading.get_ident())
 
-    def _retrain(self) -> None:
+    def _classify(self) -> None:
         try:
             self._engine.classifiers.retrain()
         except IrisdexError as error:

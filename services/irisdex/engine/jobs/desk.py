@@ -7,12 +7,11 @@ from datetime import UTC, datetime, timedelta
 from typing import IO
 
 from irisdex.core.calibration import check_rate
-from irisdex.core.errors import IrisdexError, JobNotFound
-from irisdex.core.jobs import Job, JobKind, JobOrder, JobResult
+from irisdex.core.errors import InvalidArgument, IrisdexError, JobNotFound
+from irisdex.core.jobs import BATCH_KINDS, Job, JobKind, JobOrder, JobResult
 from irisdex.core.names import gallery_name
 from irisdex.core.records import Page
 from irisdex.engine.jobs.inputs import from_archive, from_inbox
-from irisdex.engine.jobs.runner import JobRunner
 from irisdex.store.blobs import Inbox
 from irisdex.store.job_items import JobInput
 from irisdex.store.store import Store
@@ -24,14 +23,17 @@ _ABANDONED_AFTER = timedelta(hours=2)
 
 
 class JobDesk:
-    def __init__(self, store: Store, inbox: Inbox | None, runner: JobRunner) -> None:
-        self._store, self._inbox, self._runner = store, inbox, runner
+    def __init__(self, store: Store, inbox: Inbox | None, work_on: Callable[[str], bool]) -> None:
+        """`work_on` does some of a job, or says that none of it was due."""
+        self._store, self._inbox, self._work_on = store, inbox, work_on
         self.wake: Callable[[], None] = lambda: None
         """Tells the workers, where there are any, that there is work. They also look by themselves."""
 
     def submit(self, gallery: str, order: JobOrder, source: IO[bytes] | str, key: str | None = None) -> Job:
         """No work starts until every input has been taken in, so a job that is refused has done nothing."""
         record, labelled = self._store.gallery(gallery_name(gallery)), order.kind is JobKind.ENROLL
+        if order.kind not in BATCH_KINDS:
+            raise InvalidArgument(f"a job on images is to {' or '.join(BATCH_KINDS)}")
         if order.fpir is not None:
             check_rate("fpir", order.fpir)
         inputs = (
@@ -71,7 +73,7 @@ class JobDesk:
         """With no server, whoever waits for a job does its work."""
         while not (state := self.job(job)).finished_at:
             yield state
-            if not self._runner.run_next(job):
+            if not self._work_on(job):
                 time.sleep(0.5)
         yield state
 

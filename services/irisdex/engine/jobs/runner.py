@@ -21,8 +21,8 @@ from irisdex.timers import Repeating
 log = logging.getLogger(__name__)
 
 LEASE = timedelta(seconds=12)
-_RETRY_AFTER = timedelta(seconds=3)
-_MOST_ATTEMPTS = 5
+RETRY_AFTER = timedelta(seconds=3)
+MOST_ATTEMPTS = 5
 
 
 class JobRunner:
@@ -46,7 +46,7 @@ class JobRunner:
         except (JobNotFound, GalleryNotFound):
             log.info("job %s was deleted while it ran", chunk.job)
         except IrisdexError:
-            self._queue.hold(chunk, _RETRY_AFTER, forgive=True)
+            self._queue.hold(chunk, RETRY_AFTER, forgive=True)
             raise
         return True
 
@@ -55,8 +55,8 @@ class JobRunner:
             return
         job, order, inputs = opened
         outcomes: Iterable[Outcome]
-        if chunk.attempts > _MOST_ATTEMPTS:
-            outcomes = [IrisdexError(f"workers died {_MOST_ATTEMPTS} times on this part of the job")] * len(inputs)
+        if chunk.attempts > MOST_ATTEMPTS:
+            outcomes = [IrisdexError(f"workers died {MOST_ATTEMPTS} times on this part of the job")] * len(inputs)
         else:
             outcomes = self._outcomes(job, order, inputs)
         pairs = zip(inputs.items(), outcomes, strict=True)

@@ -1,19 +1,24 @@
-from typing import Annotated, Literal
+from typing import Annotated, Any
 
 from fastapi import APIRouter
 from pydantic import ConfigDict, Field
 
 from irisdex.core.access import Scope
 from irisdex.core.calibration import Calibration
-from irisdex.core.limits import MOST_FAILURES
+from irisdex.core.limits import POLICY_RANGES
 from irisdex.core.names import GALLERY_PATTERN
 from irisdex.core.records import GalleryInfo, Page, PolicyChange
 from irisdex.gateway.call import PAGE, Admin, After, Call, GalleryName, Limit, allowed
-from irisdex.gateway.forms import Rate, Strict
+from irisdex.gateway.forms import Rate, ShippedRecipe, Strict
 from irisdex.gateway.problems import documented
 
 router = APIRouter(prefix="/galleries", tags=["galleries"])
 Lister = Annotated[Call, allowed(Scope.LIST)]
+
+
+def _ranged(name: str) -> Any:
+    least, most = POLICY_RANGES[name]
+    return Field(None, ge=least, le=most)
 
 
 class PolicyFields(Strict):
@@ -26,7 +31,9 @@ class PolicyFields(Strict):
     require_consent: bool | None = None
     require_expiry: bool | None = None
     require_liveness: bool | None = None
-    max_failures: int | None = Field(None, ge=1, le=MOST_FAILURES)
+    max_failures: int | None = _ranged("max_failures")
+    retrain_after: int | None = _ranged("retrain_after")
+    forget_after_minutes: int | None = _ranged("forget_after_minutes")
 
     def change(self) -> PolicyChange:
         return PolicyChange(**self.model_dump(include=set(PolicyFields.model_fields)))
@@ -34,7 +41,7 @@ class PolicyFields(Strict):
 
 class NewGallery(PolicyFields):
     name: str = Field(pattern=GALLERY_PATTERN, examples=["staff"])
-    recipe: Literal["default", "yolo-lbp", "keye"] = "default"  # Never a path: that would be one on the server.
+    recipe: ShippedRecipe = "default"
 
 
 class CameraCalibration(Strict):

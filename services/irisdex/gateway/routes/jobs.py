@@ -14,6 +14,7 @@ from irisdex.core.names import ID_PATTERN
 from irisdex.core.records import Page
 from irisdex.gateway.call import PAGE, After, Call, GalleryName, Limit, allowed
 from irisdex.gateway.forms import IdempotencyKey, Rate, TermsFields, attempt
+from irisdex.gateway.problems import documented
 from irisdex.job_formats import as_csv, as_json_lines
 
 router = APIRouter(tags=["jobs"])
@@ -21,11 +22,15 @@ Analyst = Annotated[Call, allowed(Scope.JOBS)]
 
 _FORMATS = {"jsonl": ("application/x-ndjson", as_json_lines), "csv": ("text/csv", as_csv)}
 # A subject's two eyes are separate rows of an enrolment job, so the second is always a new eye.
-_SCOPES = {JobKind.IDENTIFY: [Scope.IDENTIFY], JobKind.ENROLL: [Scope.ENROLL, Scope.ADD_EYE]}
+_SCOPES = {
+    JobKind.IDENTIFY: [Scope.IDENTIFY],
+    JobKind.ENROLL: [Scope.ENROLL, Scope.ADD_EYE],
+    JobKind.RETRAIN: [Scope.ADMIN],
+}
 
 
 class JobForm(TermsFields):
-    kind: JobKind
+    kind: Literal["identify", "enroll", "retrain"]
     archive: UploadFile | None = Field(
         None, description="A ZIP or TAR file with a manifest, or a folder for each subject."
     )
@@ -33,7 +38,11 @@ class JobForm(TermsFields):
     fpir: Rate = None
     allow_duplicate: bool = False
 
-    def source(self) -> IO[bytes] | str:
+    def source(self) -> IO[bytes] | str | None:
+        if self.kind == "retrain":
+            if self.model_dump(exclude_defaults=True).keys() - {"kind"}:
+                raise InvalidArgument("a gallery retrains on its own images: send the kind, and nothing else")
+            return None
         if self.archive and self.prefix is None:
             return self.archive.file
         if self.prefix is not None and not self.archive:
@@ -52,7 +61,7 @@ def _own_job(call: Analyst, id: Annotated[str, Path(pattern=ID_PATTERN)]) -> Job
 OwnJob = Annotated[Job, Depends(_own_job)]
 
 
-@router.post("/galleries/{gallery}/jobs", status_code=201)
+@router.post("/galleries/{gallery}/jobs", status_code=201, responses=documented(409))
 def submit_job(
     call: Analyst,
     gallery: GalleryName,
@@ -60,22 +69,30 @@ def submit_job(
     response: Response,
     idempotency_key: IdempotencyKey = None,
 ) -> Job:
-    """Identify or enrol many images in the background. The key also needs the scopes for doing that to one."""
-    for scope in _SCOPES[form.kind] + [Scope.ALLOW_DUPLICATE] * form.allow_duplicate:
+    """Identify or enrol many images in the background, which needs the scopes for one too; or retrain, as admin."""
+    for scope in _SCOPES[kind := JobKind(form.kind)] + [Scope.ALLOW_DUPLICATE] * form.allow_duplicate:
         call.require(scope)
     call.check_rate(gallery, "fpir", form.fpir)
-    order, source = JobOrder(form.kind, form.fpir, form.allow_duplicate, form.terms()), form.source()
+    order, source = JobOrder(kind, form.fpir, form.allow_duplicate, form.terms()), form.source()
     jobs, access = call.engine.jobs, call.engine.administration
+
+    def start() -> Job:
+        if source is None:
+            return call.engine.recipes.retrain(gallery, call.key.id)
+        return jobs.submit(gallery, order, source, call.key.id)
+
     if idempotency_key is None:
-        job = jobs.submit(gallery, order, source, call.key.id)
-    else:
-        blocks = () if isinstance(source, str) else iter(lambda: source.read(2**20), b"")
-        this = attempt(call, idempotency_key, ["job", order, form.prefix], blocks)
-        if (first := access.replayed(this)) is None:
-            mine = jobs.submit(gallery, order, source, call.key.id).id
-            if (first := access.settle(this, mine)) != mine:
-                jobs.delete(mine)
-        job = jobs.job(first)
+        return located(start(), response)
+    blocks = () if source is None or isinstance(source, str) else iter(lambda: source.read(2**20), b"")
+    this = attempt(call, idempotency_key, ["job", order, form.prefix], blocks)
+    if (first := access.replayed(this)) is None:
+        mine = start().id
+        if (first := access.settle(this, mine)) != mine:
+            jobs.delete(mine)
+    return located(jobs.job(first), response)
+
+
+def located(job: Job, response: Response) -> Job:
     response.headers["Location"] = f"/v1/jobs/{job.id}"
     return job
 

@@ -71,9 +71,11 @@ def enrolled(call: Call, gallery: str, applicant: Applicant) -> Enrolment:
 
 
 @router.get("")
-def list_subjects(call: Lister, gallery: GalleryName, after: After = 0, limit: Limit = PAGE) -> Page[SubjectInfo]:
-    """Who is enrolled, in order of enrolment."""
-    return call.engine.subjects(gallery, after, limit)
+def list_subjects(
+    call: Lister, gallery: GalleryName, after: After = 0, limit: Limit = PAGE, left_behind: bool = False
+) -> Page[SubjectInfo]:
+    """Who is enrolled, in order of enrolment. With `left_behind`, only those searched under an earlier recipe."""
+    return call.engine.subjects(gallery, after, limit, left_behind)
 
 
 @router.get("/{id}")
@@ -94,7 +96,7 @@ def list_samples(
 def update_subject(
     call: Annotated[Call, allowed(Scope.UPDATE)], gallery: GalleryName, subject: SubjectId, body: TermsFields
 ) -> SubjectInfo:
-    """Record a new consent or expiry date. What is left out stays as it is."""
+    """Record a new consent or expiry date, or exclude them from training. What is left out stays as it is."""
     return call.engine.set_terms(gallery, subject, body.terms())
 
 

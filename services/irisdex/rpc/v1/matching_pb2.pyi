@@ -32,6 +32,7 @@ class SearchRequest(_message.Message):
     SUBJECT_FIELD_NUMBER: _builtins.int
     SINCE_FIELD_NUMBER: _builtins.int
     EXACT_FIELD_NUMBER: _builtins.int
+    EDITION_FIELD_NUMBER: _builtins.int
     shard: _builtins.int
     """The shard that the caller takes this to be. A replica of any other refuses."""
     shards: _builtins.int
@@ -44,6 +45,8 @@ class SearchRequest(_message.Message):
     since: _builtins.int
     """Compare only with samples enrolled after this revision."""
     exact: _builtins.bool
+    edition: _builtins.int
+    """Compare only with the samples that are left under the probes' recipe, as they are in this edition."""
     @_builtins.property
     def probes(self) -> _containers.RepeatedCompositeFieldContainer[_values_pb2.Template]: ...
     def __init__(
@@ -58,10 +61,11 @@ class SearchRequest(_message.Message):
         subject: _builtins.int | None = ...,
         since: _builtins.int | None = ...,
         exact: _builtins.bool = ...,
+        edition: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_since", b"_since", "_subject", b"_subject", "since", b"since", "subject", b"subject"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_since", b"_since", "_subject", b"_subject", "exact", b"exact", "gallery", b"gallery", "limit", b"limit", "probes", b"probes", "shard", b"shard", "shards", b"shards", "since", b"since", "stamp", b"stamp", "subject", b"subject"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_since", b"_since", "_subject", b"_subject", "edition", b"edition", "exact", b"exact", "gallery", b"gallery", "limit", b"limit", "probes", b"probes", "shard", b"shard", "shards", b"shards", "since", b"since", "stamp", b"stamp", "subject", b"subject"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__since: _TypeAlias = _typing.Literal["since"]  # noqa: Y015
     _WhichOneofArgType__since: _TypeAlias = _typing.Literal["_since", b"_since"]  # noqa: Y015
@@ -163,3 +167,42 @@ class RefreshResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___RefreshResponse: _TypeAlias = RefreshResponse  # noqa: Y015
+
+@_typing.final
+class WarmRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    GALLERY_FIELD_NUMBER: _builtins.int
+    gallery: _builtins.int
+    def __init__(
+        self,
+        *,
+        gallery: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["gallery", b"gallery"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WarmRequest: _TypeAlias = WarmRequest  # noqa: Y015
+
+@_typing.final
+class WarmResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    WARM_FIELD_NUMBER: _builtins.int
+    warm: _builtins.bool
+    """False while the loading goes on."""
+    def __init__(
+        self,
+        *,
+        warm: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["warm", b"warm"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WarmResponse: _TypeAlias = WarmResponse  # noqa: Y015

@@ -45,6 +45,11 @@ class MatchingServiceStub:
                 request_serializer=irisdex_dot_rpc_dot_v1_dot_matching__pb2.RefreshRequest.SerializeToString,
                 response_deserializer=irisdex_dot_rpc_dot_v1_dot_matching__pb2.RefreshResponse.FromString,
                 _registered_method=True)
+        self.Warm = channel.unary_unary(
+                '/irisdex.rpc.v1.MatchingService/Warm',
+                request_serializer=irisdex_dot_rpc_dot_v1_dot_matching__pb2.WarmRequest.SerializeToString,
+                response_deserializer=irisdex_dot_rpc_dot_v1_dot_matching__pb2.WarmResponse.FromString,
+                _registered_method=True)
 
 
 class MatchingServiceServicer:
@@ -64,6 +69,13 @@ class MatchingServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Warm(self, request, context):
+        """Loads a gallery under its incoming recipe too.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_MatchingServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -76,6 +88,11 @@ def add_MatchingServiceServicer_to_server(servicer, server):
                     servicer.Refresh,
                     request_deserializer=irisdex_dot_rpc_dot_v1_dot_matching__pb2.RefreshRequest.FromString,
                     response_serializer=irisdex_dot_rpc_dot_v1_dot_matching__pb2.RefreshResponse.SerializeToString,
+            ),
+            'Warm': grpc.unary_unary_rpc_method_handler(
+                    servicer.Warm,
+                    request_deserializer=irisdex_dot_rpc_dot_v1_dot_matching__pb2.WarmRequest.FromString,
+                    response_serializer=irisdex_dot_rpc_dot_v1_dot_matching__pb2.WarmResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -133,6 +150,33 @@ class MatchingService:
             '/irisdex.rpc.v1.MatchingService/Refresh',
             irisdex_dot_rpc_dot_v1_dot_matching__pb2.RefreshRequest.SerializeToString,
             irisdex_dot_rpc_dot_v1_dot_matching__pb2.RefreshResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Warm(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/irisdex.rpc.v1.MatchingService/Warm',
+            irisdex_dot_rpc_dot_v1_dot_matching__pb2.WarmRequest.SerializeToString,
+            irisdex_dot_rpc_dot_v1_dot_matching__pb2.WarmResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -36,6 +36,8 @@ class MatchingServiceStub:
     Search: _grpc.UnaryUnaryMultiCallable[_matching_pb2.SearchRequest, _matching_pb2.SearchResponse]
     Refresh: _grpc.UnaryUnaryMultiCallable[_matching_pb2.RefreshRequest, _matching_pb2.RefreshResponse]
     """Drops from memory whatever has been erased from a gallery."""
+    Warm: _grpc.UnaryUnaryMultiCallable[_matching_pb2.WarmRequest, _matching_pb2.WarmResponse]
+    """Loads a gallery under its incoming recipe too."""
 
 @_typing.type_check_only
 class MatchingServiceAsyncStub(MatchingServiceStub):
@@ -45,6 +47,8 @@ class MatchingServiceAsyncStub(MatchingServiceStub):
     Search: _aio.UnaryUnaryMultiCallable[_matching_pb2.SearchRequest, _matching_pb2.SearchResponse]  # type: ignore[assignment]
     Refresh: _aio.UnaryUnaryMultiCallable[_matching_pb2.RefreshRequest, _matching_pb2.RefreshResponse]  # type: ignore[assignment]
     """Drops from memory whatever has been erased from a gallery."""
+    Warm: _aio.UnaryUnaryMultiCallable[_matching_pb2.WarmRequest, _matching_pb2.WarmResponse]  # type: ignore[assignment]
+    """Loads a gallery under its incoming recipe too."""
 
 class MatchingServiceServicer(metaclass=_abc_1.ABCMeta):
     """One replica of one shard."""
@@ -63,5 +67,13 @@ class MatchingServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_matching_pb2.RefreshResponse, _abc.Awaitable[_matching_pb2.RefreshResponse]]:
         """Drops from memory whatever has been erased from a gallery."""
+
+    @_abc_1.abstractmethod
+    def Warm(
+        self,
+        request: _matching_pb2.WarmRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_matching_pb2.WarmResponse, _abc.Awaitable[_matching_pb2.WarmResponse]]:
+        """Loads a gallery under its incoming recipe too."""
 
 def add_MatchingServiceServicer_to_server(servicer: MatchingServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

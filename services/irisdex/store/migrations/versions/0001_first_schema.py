@@ -72,6 +72,7 @@ def upgrade() -> None:
         sa.Column("erased_at", sa.DateTime(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )
+    op.create_index(op.f("ix_tombstones_name_hash"), "tombstones", ["name_hash"], unique=False)
     op.create_table(
         "galleries",
         sa.Column("id", KEY, nullable=False),
@@ -88,7 +89,15 @@ def upgrade() -> None:
         sa.Column("training_until", sa.DateTime(), nullable=True),
         sa.Column("protection_keys", sa.Integer(), nullable=False),
         sa.Column("sealed_protection", sa.LargeBinary(), nullable=True),
+        sa.Column("incoming_id", sa.String(), nullable=True),
+        sa.Column("backfilled", sa.Boolean(), nullable=False),
+        sa.Column("remainders", sa.JSON(), nullable=False),
+        sa.Column("unlearnt", sa.BigInteger(), nullable=False),
         sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["incoming_id"],
+            ["recipes.id"],
+        ),
         sa.ForeignKeyConstraint(
             ["recipe_id"],
             ["recipes.id"],
@@ -101,7 +110,7 @@ def upgrade() -> None:
         "models",
         sa.Column("recipe_id", sa.String(), nullable=False),
         sa.Column("role", sa.String(), nullable=False),
-        sa.Column("onnx", sa.LargeBinary(), nullable=False),
+        sa.Column("sealed", sa.LargeBinary(), nullable=False),
         sa.ForeignKeyConstraint(
             ["recipe_id"],
             ["recipes.id"],
@@ -137,6 +146,27 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("gallery_id"),
     )
     op.create_table(
+        "holdings",
+        sa.Column("id", KEY, nullable=False),
+        sa.Column("gallery_id", KEY, nullable=False),
+        sa.Column("recipe_id", sa.String(), nullable=True),
+        sa.Column("state", sa.String(), nullable=False),
+        sa.Column("calibration", sa.JSON(), nullable=True),
+        sa.Column("tuned_from", sa.String(), nullable=True),
+        sa.Column("comparison", sa.JSON(), nullable=True),
+        sa.Column("active_until", sa.BigInteger(), nullable=False),
+        sa.Column("forget_at", sa.DateTime(), nullable=True),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(["gallery_id"], ["galleries.id"], ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(
+            ["recipe_id"],
+            ["recipes.id"],
+        ),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("gallery_id", "recipe_id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
         "jobs",
         sa.Column("number", KEY, nullable=False),
         sa.Column("id", sa.String(), nullable=False),
@@ -150,11 +180,16 @@ def upgrade() -> None:
         sa.Column("rejected", sa.Integer(), nullable=False),
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.Column("finished_at", sa.DateTime(), nullable=True),
+        sa.Column("rollout", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("due_at", sa.DateTime(), nullable=True),
+        sa.Column("holder", sa.String(), nullable=True),
+        sa.Column("attempts", sa.Integer(), nullable=False),
         sa.ForeignKeyConstraint(["gallery_id"], ["galleries.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("number"),
         sa.UniqueConstraint("id"),
         sqlite_autoincrement=True,
     )
+    op.create_index(op.f("ix_jobs_due_at"), "jobs", ["due_at"], unique=False)
     op.create_table(
         "subjects",
         sa.Column("id", KEY, nullable=False),
@@ -163,6 +198,7 @@ def upgrade() -> None:
         sa.Column("sealed_name", sa.LargeBinary(), nullable=False),
         sa.Column("sealed_consent", sa.LargeBinary(), nullable=True),
         sa.Column("expires_at", sa.DateTime(), nullable=True),
+        sa.Column("trainable", sa.Boolean(), nullable=False),
         sa.Column("failures", sa.Integer(), nullable=False),
         sa.Column("failed_at", sa.DateTime(), nullable=True),
         sa.Column("created_at", sa.DateTime(), nullable=False),
@@ -211,6 +247,15 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_table(
+        "trainees",
+        sa.Column("holding_id", KEY, nullable=False),
+        sa.Column("name_hash", sa.LargeBinary(), nullable=False),
+        sa.Column("sealed_name", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["holding_id"], ["holdings.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("holding_id", "name_hash"),
+    )
+    op.create_index(op.f("ix_trainees_name_hash"), "trainees", ["name_hash"], unique=False)
+    op.create_table(
         "job_mentions",
         sa.Column("item_id", KEY, nullable=False),
         sa.Column("name_hash", sa.LargeBinary(), nullable=False),
@@ -248,3 +293,21 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["sample_id"], ["samples.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("sample_id", "recipe_id"),
     )
+    op.create_table(
+        "unencoded",
+        sa.Column("sample_id", KEY, nullable=False),
+        sa.Column("recipe_id", sa.String(), nullable=False),
+        sa.Column("gallery_id", KEY, nullable=False),
+        sa.Column("searched_under", sa.String(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["recipe_id"],
+            ["recipes.id"],
+        ),
+        sa.ForeignKeyConstraint(["sample_id"], ["samples.id"], ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(
+            ["searched_under"],
+            ["recipes.id"],
+        ),
+        sa.PrimaryKeyConstraint("sample_id", "recipe_id"),
+    )
+    op.create_index(op.f("ix_unencoded_gallery_id"), "unencoded", ["gallery_id"], unique=False)

@@ -1,0 +1,1 @@
+"""Retraining a gallery, and moving it from one recipe to another while it goes on working."""
