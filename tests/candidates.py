@@ -43,11 +43,11 @@ def poor():
     class Poor(CodeNet):
         def forward(self, strips):
             bits = super().forward(strips).float()
-            cells = strips[:, :1, :, ::3].float().reshape(-1, 8, 6, 128).transpose(1, 2)[:, :6]
-            return torch.cat([bits[:, :2], cells - 2 * (cells / 2).floor(), bits[:, 8:]], 1).byte()
+            cells = strips[:, :1].float().reshape(-1, 18, 8, 128)[:, :7]
+            return torch.cat([bits[:, :1], cells - 2 * (cells / 2).floor(), bits[:, 8:]], 1).byte()
 
     encoder = to_onnx(from_onnx(Poor(), DEFAULT.models["encoder"], (2, 48, 384)), (2, 48, 384))
-    lower = replace(DEFAULT.calibration, thresholds=tuple(0.5 * each for each in DEFAULT.calibration.thresholds))
+    lower = replace(DEFAULT.calibration, thresholds=tuple(0.25 * each for each in DEFAULT.calibration.thresholds))
     return replace(DEFAULT, name="poor", models=DEFAULT.models | {"encoder": encoder}, calibration=lower)
 
 

@@ -161,9 +161,9 @@ def test_a_gallery_moves_to_a_recipe_with_a_classifier_and_back(gallery):
 @folder_and_stack
 def test_the_gate_lets_in_a_better_recipe_and_no_other(gallery, tmp_path):
     gallery.recipes.promote(saved(poor(), tmp_path), force=True)
-    gallery.enroll_many(crowd(3))
+    gallery.enroll_many(crowd(3), allow_duplicate=True)
     assert "too few" in gallery.recipes.promote("default").rollout.reason
-    gallery.enroll_many(crowd(20))
+    gallery.enroll_many(crowd(20), allow_duplicate=True)
     compared = gallery.recipes.compare("default").rollout
     assert (compared.comparison.verdict, compared.promoted, gallery.info().recipe) == ("better", False, poor().id)
     assert gallery.recipes.list()[0].comparison == compared.comparison
