@@ -10,12 +10,12 @@ import pytest
 import irisdex
 from eyes import jpeg, random_template, save, template
 from irisdex.core.errors import InvalidManifest
+from irisdex.core.packing import pack_probes, stack
 from irisdex.evaluation.camera import calibrate_camera
 from irisdex.evaluation.decisions import promises
 from irisdex.evaluation.trials import Labelled, Population
 from irisdex.matching.cohort import LEAST_COHORT_EYES, Cohort, scale
 from irisdex.matching.fusion import Bar, different_eyes
-from irisdex.matching.packing import pack_probes, stack
 from irisdex.recipes import find_recipe
 from irisdex.training.calibration import calibrate
 

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 import irisdex
 from eyes import random_template, template, with_mask
+from irisdex.core.packing import pack_references, stack
 from irisdex.core.scoring import DAMPING, LEAST_OVERLAP, MAX_ROTATION, NO_OVERLAP, SLIP_COST
 from irisdex.matching.index import Index, first_pass_scores
-from irisdex.matching.packing import pack_references, stack
 
 
 def sector_counts(probe, reference, turn, planes):
@@ -56,7 +56,7 @@ def test_kernels_equal_the_numpy_reference(seed, densities, steps):
     templates.append(turned(templates[0], steps))
     for kernel, reference in (
         (irisdex.similarity(templates, templates), reference_score),
-        (first_pass_scores(templates), reference_first_pass),
+        (first_pass_scores(templates, templates), reference_first_pass),
     ):
         np.testing.assert_allclose(kernel, [[reference(a, b) for b in templates] for a in templates], rtol=1e-6)
 
@@ -82,7 +82,7 @@ def test_a_baseline_cpu_gives_the_same_scores(tmp_path):
         "import sys, numpy as np, irisdex, eyes\n"
         "from irisdex.matching.index import first_pass_scores\n"
         "t = [eyes.random_template(np.random.default_rng(i)) for i in range(70)]\n"
-        "np.save(sys.argv[1], [irisdex.similarity(t, t), first_pass_scores(t)])"
+        "np.save(sys.argv[1], [irisdex.similarity(t, t), first_pass_scores(t, t)])"
     )
     baseline = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": "", "NUMBA_CACHE_DIR": str(tmp_path)}
     subprocess.run(
@@ -92,7 +92,7 @@ def test_a_baseline_cpu_gives_the_same_scores(tmp_path):
         check=True,
     )
     t = [random_template(np.random.default_rng(i)) for i in range(70)]
-    np.testing.assert_array_equal(np.load(tmp_path / "s.npy"), [irisdex.similarity(t, t), first_pass_scores(t)])
+    np.testing.assert_array_equal(np.load(tmp_path / "s.npy"), [irisdex.similarity(t, t), first_pass_scores(t, t)])
 
 
 @given(st.integers(0, 2**32), st.integers(0, 260), st.integers(1, 6))

@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 
 import irisdex
 from eyes import jpeg, random_template, template
+from irisdex.core.packing import pack_references, stack
 from irisdex.core.protection import Protection
 from irisdex.core.stages import Shard
 from irisdex.matching.cohort import Cohort
 from irisdex.matching.index import Index
-from irisdex.matching.packing import pack_references, stack
 from irisdex.recipes import find_recipe
 from irisdex.store.vault import Vault
 from irisdex.wiring.embedded import open_embedded

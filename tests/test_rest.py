@@ -23,7 +23,7 @@ SCOPES = {
     " create_key list_keys revoke_key read_audit purge "
     " add_recipe export_recipe compare_recipe promote_recipe roll_back retire_recipe",
     "list": "list_galleries get_gallery list_subjects get_subject list_samples list_recipes",
-    "jobs": "submit_job list_jobs get_job job_results cancel_job delete_job",
+    "jobs": "submit_job list_jobs get_job job_results job_clusters cancel_job delete_job",
     "compare": "compare quality",
     "enroll": "enroll",
     "update": "update_subject",

@@ -15,8 +15,8 @@ from sqlalchemy import create_engine
 import irisdex
 from eyes import jpeg, save, template
 from irisdex.core.errors import MasterKeyError, StoreError, TooManyFailures
+from irisdex.core.packing import pack_references, stack
 from irisdex.engine import question
-from irisdex.matching.packing import pack_references, stack
 from irisdex.recipes import find_recipe, save_recipe
 from irisdex.store.shelf import Shelf
 from irisdex.store.tables import SCHEMA_REVISION, metadata
@@ -196,7 +196,7 @@ def test_an_erased_subject_leaves_memory_without_waiting_for_a_search(folder):
 
 
 def test_a_gallery_past_the_exact_size_gives_the_same_matches(folder, monkeypatch):
-    monkeypatch.setattr(question, "_EXACT_UP_TO", 0)
+    monkeypatch.setattr(question, "EXACT_UP_TO", 0)
     with irisdex.open(folder) as gallery:
         gallery.enroll_many((str(eye), jpeg(eye)) for eye in range(6))
         for eye in range(8):

@@ -15,6 +15,7 @@ from irisdex.core.errors import (
 from irisdex.core.results import Decision, Enrolment, Result
 from irisdex.core.template import Template
 from irisdex.library.captures import best_frame, iso_record, quality
+from irisdex.library.deduplicating import dedupe
 from irisdex.library.gallery import Gallery, open
 from irisdex.library.stateless import compare, extract, similarity
 
@@ -36,6 +37,7 @@ __all__ = [
     "UnusableCapture",
     "best_frame",
     "compare",
+    "dedupe",
     "extract",
     "iso_record",
     "open",

@@ -20,11 +20,11 @@ def as_json_lines(results: Iterable[JobResult]) -> Iterator[str]:
 
 
 def as_csv(results: Iterable[JobResult]) -> Iterator[str]:
-    yield _line(_COLUMNS)
+    yield csv_line(_COLUMNS)
     for result in results:
         error = (result.error.code, result.error.message) if result.error else (None, None)
         lists = "; ".join(result.matches), "; ".join(result.reasons)
-        yield _line(
+        yield csv_line(
             (
                 result.position,
                 result.input,
@@ -38,7 +38,7 @@ def as_csv(results: Iterable[JobResult]) -> Iterator[str]:
         )
 
 
-def _line(cells: Iterable[object]) -> str:
+def csv_line(cells: Iterable[object]) -> str:
     line = io.StringIO()
     csv.writer(line, quoting=csv.QUOTE_MINIMAL).writerow(map(_inert, cells))
     return line.getvalue()

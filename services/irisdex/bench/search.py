@@ -11,11 +11,11 @@ import numpy as np
 from irisdex.bench.fillers import fillers
 from irisdex.core.arrays import Bytes, Words
 from irisdex.core.errors import MissingExtra
+from irisdex.core.packing import MASK, pack_probes, pack_references, stack
 from irisdex.core.template import Template
 from irisdex.engine.deciding import CANDIDATES
 from irisdex.library.stateless import extract
 from irisdex.matching.index import Index
-from irisdex.matching.packing import MASK, pack_probes, pack_references, stack
 from irisdex.parallel import cores, in_parallel
 from irisdex.recipes import DEFAULT_RECIPE, find_recipe
 from irisdex.rendering import Shot, render_eye

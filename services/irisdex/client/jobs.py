@@ -4,6 +4,7 @@ from types import NoneType
 from typing import IO
 
 from irisdex.client.connection import Connection
+from irisdex.core.duplicates import check_false_pairs
 from irisdex.core.jobs import Job, JobOrder, JobResult
 from irisdex.core.records import Page
 from irisdex.core.terms import Terms
@@ -27,6 +28,10 @@ class RestJobs:
         }
         files = {"prefix": (None, source)} if isinstance(source, str) else {"archive": ("archive", source)}
         return self._connection.call(Job, "POST", "galleries", gallery, "jobs", data=data, files=files)
+
+    def dedupe(self, gallery: str, false_pairs: float) -> Job:
+        fields = {"kind": "dedupe", "false_pairs": check_false_pairs(false_pairs)}
+        return self._connection.call(Job, "POST", "galleries", gallery, "jobs", data=fields)
 
     def job(self, job: str) -> Job:
         return self._connection.call(Job, "GET", "jobs", job)

@@ -14,6 +14,7 @@ from irisdex.core.terms import Terms
 class JobKind(StrEnum):
     IDENTIFY = "identify"
     ENROLL = "enroll"
+    DEDUPE = "dedupe"
     RETRAIN = "retrain"
     COMPARE = "compare"
     PROMOTE = "promote"
@@ -55,6 +56,8 @@ class Job:
     finished_at: datetime | None
     rollout: Rollout | None
     """Of a job that retrains, compares or promotes. `done` and `total` then measure its present step."""
+    false_pairs: float | None
+    """Of a deduplication, whose inputs are subjects."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,6 +85,9 @@ class JobResult:
 class Jobs(Protocol):
     def submit(self, gallery: str, order: JobOrder, source: IO[bytes] | str) -> Job:
         """`source` is a ZIP or TAR archive, or a prefix in the gallery's folder of the inbox bucket."""
+
+    def dedupe(self, gallery: str, false_pairs: float) -> Job:
+        """Its inputs are the gallery's subjects. It has a result for each pair, and for each reject."""
 
     def job(self, job: str) -> Job: ...
 

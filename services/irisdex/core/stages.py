@@ -60,6 +60,10 @@ class Search:
     """Score every sample, with no shortlist."""
     edition: int = 0
     """Compare only with the remainder of this edition."""
+    floor: float | None = None
+    """Leave out hits whose raw score is no higher."""
+    before: int | None = None
+    """Subjects with this key, or a higher one, need not be compared. Of a search for all pairs, that saves half."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,7 +8,7 @@ from irisdex.core.records import GalleryRecord
 from irisdex.core.stages import Hit, Matcher, Search
 from irisdex.core.template import Template
 from irisdex.engine.deciding import CANDIDATES
-from irisdex.engine.question import needs_no_shortlist
+from irisdex.engine.question import whole_view
 from irisdex.matching.similarity import similarity
 from irisdex.store.subjects import Subjects
 
@@ -19,12 +19,11 @@ class DuplicateCheck:
     def __init__(self, matcher: Matcher, seen: GalleryRecord, captures: Sequence[Template]) -> None:
         self._matcher, self._seen = matcher, seen
         self._hits: dict[Template, list[Hit]] = {probe: [] for probe in _both_ways(captures)}
-        exact = needs_no_shortlist(seen)
-        self._search = Search(seen.key, seen.stamp, list(self._hits), CANDIDATES, exact=exact, edition=seen.edition)
-        self._look(self._search)
         # A small gallery is still held to its 1:1 rate.
         comparisons = 2 * max(seen.samples + len(captures), 1)
         self._threshold = seen.calibration.threshold(min(seen.policy.fpir / comparisons, seen.policy.fmr))
+        self._search = whole_view(seen, list(self._hits), CANDIDATES, above=self._threshold)
+        self._look(self._search)
         self._names: dict[int, str] = {}
         self._admitted: list[tuple[str, Template]] = []
 

@@ -69,7 +69,7 @@ class Engine:
         """Once it is set, long work gives up, and leaves the rest to the next process."""
         self.administration = Access(store)
         self.classifiers = Classifiers(store, ingest_for, self.stopping)
-        self.runner = JobRunner(self, store.chunks, inbox)
+        self.runner = JobRunner(self, store, matcher, inbox)
         self.rollouts = RolloutRunner(store, matcher, ingest_for, workshop, self.stopping, self.classifiers.changed)
         self.recipes = RecipeDesk(store, workshop)
         self.jobs = JobDesk(store, inbox, lambda job: self.runner.run_next(job) or self.rollouts.run_next(job))
@@ -149,6 +149,7 @@ class Engine:
         self.jobs.purge()
         self.administration.purge()
         self._store.sweep()
+        self._store.mend_packs()
         self.recipes.schedule(learning=False)
         while not self.recipes.wake and self.rollouts.run_next():
             pass

@@ -12,19 +12,25 @@ from irisdex.core.results import Liveness, Result
 from irisdex.core.scoring import NO_OVERLAP
 from irisdex.core.sides import Side
 from irisdex.core.stages import Found, Matcher, Search
+from irisdex.core.template import Template
 from irisdex.engine.classifying import second_opinion
 from irisdex.engine.deciding import CANDIDATES, decide, either_way
 from irisdex.engine.presenting import Presented
+from irisdex.matching.cohort import raw_floor
 from irisdex.matching.fusion import AS_SHOWN, MIRRORED, Bar, different_eyes
+from irisdex.matching.index import EXACT_UP_TO
 from irisdex.matching.similarity import similarity
 from irisdex.store.store import Store
 
-_EXACT_UP_TO = 8192
-"""Samples up to which scoring them all takes about a millisecond, and a shortlist gains nothing."""
-
 
 def needs_no_shortlist(view: GalleryRecord) -> bool:
-    return view.samples <= _EXACT_UP_TO or bool(view.edition)
+    return view.samples <= EXACT_UP_TO or bool(view.edition)
+
+
+def whole_view(view: GalleryRecord, probes: Sequence[Template], limit: int, above: float) -> Search:
+    """For a caller who has no use for scores that are not above a threshold."""
+    exact, floor = needs_no_shortlist(view), raw_floor(view.calibration, above)
+    return Search(view.key, view.stamp, probes, limit, exact=exact, edition=view.edition, floor=floor)
 
 
 @dataclass(frozen=True, slots=True)

@@ -35,7 +35,8 @@ def sampling_margin(people: int) -> float:
 
 def shortlist_cut(population: Population, most: int = 2000) -> float:
     images = np.flatnonzero(population.usable)[:most]
-    scores, people = first_pass_scores(population.templates(images)), population.person[images]
+    templates, people = population.templates(images), population.person[images]
+    scores = first_pass_scores(templates, templates)
     return round(float(np.quantile(scores[people[:, None] != people], 1 - _SHORTLISTED)), 2)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from irisdex.core.backend import outcome_of
 from irisdex.core.capture import ImageFile, Purpose, best_template
+from irisdex.core.duplicates import Reject
 from irisdex.core.errors import IrisdexError
 from irisdex.core.sides import Side
 from irisdex.core.stages import Ingest
@@ -18,13 +19,6 @@ from irisdex.manifest import Entry, read_entries
 from irisdex.parallel import in_parallel
 
 Progress = Callable[[Iterable[Any], int], Iterable[Any]]
-
-
-@dataclass(frozen=True, slots=True)
-class Reject:
-    input: str
-    code: str
-    message: str
 
 
 def whole_manifest(manifest: str | os.PathLike[str], *, labelled: bool = True) -> list[Entry]:

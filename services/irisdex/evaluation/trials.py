@@ -14,9 +14,9 @@ import numpy as np
 
 from irisdex.core.arrays import Doubles, Flags, Floats, Indices
 from irisdex.core.calibration import Calibration
+from irisdex.core.packing import pack_probes, stack
 from irisdex.core.template import Template
 from irisdex.matching.cohort import Cohort, scale
-from irisdex.matching.packing import pack_probes, stack
 from irisdex.matching.similarity import similarity
 
 FAILED = -np.inf

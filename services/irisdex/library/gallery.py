@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Self
 
 from irisdex.core.backend import Applicant, Backend, Probe, only, outcome_of
 from irisdex.core.challenge import Challenge
-from irisdex.core.errors import Forbidden, GalleryExists, InvalidArgument, IrisdexError
+from irisdex.core.duplicates import DEFAULT_FALSE_PAIRS, Duplicates
+from irisdex.core.errors import Forbidden, GalleryExists, InvalidArgument, IrisdexError, JobNotFound
+from irisdex.core.jobs import JobState
 from irisdex.core.limits import MAX_PAGE
 from irisdex.core.names import DEFAULT_GALLERY, gallery_name, subject_id
 from irisdex.core.records import ErasureReceipt, GalleryInfo, PolicyChange, SampleInfo, SubjectInfo, every_item
@@ -17,7 +19,7 @@ from irisdex.core.sides import Side
 from irisdex.core.template import Template
 from irisdex.core.terms import Terms
 from irisdex.ingest.sources import ImageSource, read_capture, read_image, read_sided, sided
-from irisdex.library.recipes import GalleryRecipes
+from irisdex.library.recipes import GalleryRecipes, Watch, last_state
 from irisdex.library.stateless import RecipeName
 from irisdex.recipes import DEFAULT_RECIPE, SHIPPED, find_recipe
 from irisdex.wiring.location import open_backend
@@ -179,6 +181,21 @@ class Gallery:
         if apply:
             self._backend.set_calibration(self.name, loaded.id, report.calibration)
         return report
+
+    def dedupe(self, *, false_pairs: float = DEFAULT_FALSE_PAIRS, watch: Watch = last_state) -> Duplicates:
+        """The pairs of subjects who share an eye, of which at most about `false_pairs` are wrong. It changes nothing.
+
+        If one is under way already, as after an interruption, that one is finished instead.
+        """
+        from irisdex.deduplication.results import from_results  # Slow to import.
+
+        jobs = self._backend.jobs
+        earlier = every_item(lambda after: jobs.jobs(self.name, after, MAX_PAGE))
+        running = [job for job in earlier if job.false_pairs == false_pairs and job.state in ("queued", "running")]
+        job = watch(jobs.wait((running[0] if running else jobs.dedupe(self.name, false_pairs)).id))
+        if job.state is not JobState.DONE:
+            raise JobNotFound(f"job {job.id} has been cancelled")
+        return from_results(jobs.results(job.id))
 
     def rekey(self) -> GalleryInfo:
         """Put the gallery's codes under a new protection key, or under their first. No score changes."""

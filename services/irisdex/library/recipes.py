@@ -17,7 +17,7 @@ Watch = Callable[[Iterable[Job]], Job]
 """Is given a job's states as they come, and gives the one to return."""
 
 
-def _last(states: Iterable[Job]) -> Job:
+def last_state(states: Iterable[Job]) -> Job:
     return deque(states, 1)[0]
 
 
@@ -38,19 +38,19 @@ class GalleryRecipes:
         """Hold it as a candidate. A shipped one is that of the server's release."""
         return self._recipes.add(self._gallery, str(recipe) if recipe in SHIPPED else find_recipe(recipe))
 
-    def retrain(self, *, watch: Watch = _last) -> Job:
+    def retrain(self, *, watch: Watch = last_state) -> Job:
         """Fine-tune on the gallery's own images, and move to the result if it is better."""
         return watch(self._jobs.wait(self._recipes.retrain(self._gallery).id))
 
-    def compare(self, recipe: RecipeName, *, watch: Watch = _last) -> Job:
+    def compare(self, recipe: RecipeName, *, watch: Watch = last_state) -> Job:
         """Put it through the gate, and leave the gallery where it is."""
         return watch(self._jobs.wait(self._recipes.compare(self._gallery, self._added(recipe)).id))
 
-    def promote(self, recipe: RecipeName, *, force: bool = False, watch: Watch = _last) -> Job:
+    def promote(self, recipe: RecipeName, *, force: bool = False, watch: Watch = last_state) -> Job:
         """Move to it if the gate finds it better or, with `force`, without asking."""
         return watch(self._jobs.wait(self._recipes.promote(self._gallery, self._added(recipe), force).id))
 
-    def rollback(self, *, watch: Watch = _last) -> Job:
+    def rollback(self, *, watch: Watch = last_state) -> Job:
         """Return to the last recipe, with the thresholds that it had."""
         return watch(self._jobs.wait(self._recipes.rollback(self._gallery).id))
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from irisdex.core.arrays import Bytes, Floats, Indices, Words
 from irisdex.core.calibration import Calibration
+from irisdex.core.packing import pack_probes, pack_references
 from irisdex.core.protection import Protection
 from irisdex.matching.kernels import row_spreads, score_rows
-from irisdex.matching.packing import pack_probes, pack_references
 
 COHORT_EYES = 128
 LEAST_COHORT_EYES = 32
@@ -19,9 +19,14 @@ _AT_ONCE = 256
 
 
 class Cohort:
-    def __init__(self, codes: Bytes, protection: Protection | None = None) -> None:
-        """One code for each eye. Too few are no cohort, and leave scores as they are."""
-        codes = codes[: len(codes) * (len(codes) >= LEAST_COHORT_EYES)]
+    def __init__(self, codes: Bytes, protection: Protection | None = None, same_eye: float | None = None) -> None:
+        """One code for each eye. Too few are no cohort, and leave scores as they are.
+
+        Of codes that score above `same_eye` only the first is kept: an eye's mates would hide its matches.
+        """
+        if same_eye is not None and len(codes) >= LEAST_COHORT_EYES:
+            codes = codes[~np.tril(_scores(pack_probes(codes), pack_references(codes)) > same_eye, -1).any(1)]
+        codes = codes[:COHORT_EYES] if len(codes) >= LEAST_COHORT_EYES else codes[:0]
         self._as_probes, self._as_references = pack_probes(codes, protection), pack_references(codes, protection)
         self._protection = protection
 
@@ -33,11 +38,13 @@ class Cohort:
 
     def scaling(self, calibration: Calibration, probes: Bytes, hits: Indices, references: Words) -> Floats:
         """For each reference, against the probe that `hits` names."""
-        parts = (
-            pack_probes(probes[first : first + _AT_ONCE], self._protection) for first in range(0, len(probes), _AT_ONCE)
-        )
-        own = np.concatenate(list(map(self.probe_spreads, parts)))
-        return scale(calibration, own[hits], _spreads(np.ascontiguousarray(_scores(self._as_probes, references).T)))
+        wanted, places = np.unique(hits, return_inverse=True)
+        parts = (probes[wanted[first : first + _AT_ONCE]] for first in range(0, len(wanted), _AT_ONCE))
+        own = np.concatenate([self.probe_spreads(pack_probes(part, self._protection)) for part in parts])
+        return scale(calibration, own[places], self.reference_spreads(references))
+
+    def reference_spreads(self, references: Words) -> Floats:
+        return _spreads(np.ascontiguousarray(_scores(self._as_probes, references).T))
 
 
 def scale(calibration: Calibration, probes: Floats, references: Floats) -> Floats:
@@ -51,6 +58,11 @@ def scale(calibration: Calibration, probes: Floats, references: Floats) -> Float
         for spreads in (probes, references)
     )
     return np.asarray(2 * calibration.spread / (first + second), np.float32)
+
+
+def raw_floor(calibration: Calibration, threshold: float) -> float:
+    """No score that is this low, or lower, can pass the threshold once it has been scaled."""
+    return threshold / max(1.0, calibration.spread / calibration.least_spread) * (1 - 1e-6)
 
 
 def _scores(probes: Words, references: Words) -> Floats:

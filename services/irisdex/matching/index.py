@@ -1,23 +1,30 @@
 """A gallery's templates in memory, and the search over them."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+import math
+from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 
 from irisdex.core.arrays import Bytes, Floats, Indices, Words
+from irisdex.core.packing import LANES, SKETCH, WORDS, pack_probes, pack_references, stack
 from irisdex.core.protection import Protection
 from irisdex.core.stages import Found, Hit
 from irisdex.core.template import Template
-from irisdex.matching.kernels import keep_best, score_rows, sketch_scores
-from irisdex.matching.packing import LANES, SKETCH, WORDS, pack_probes, pack_references, stack
-from irisdex.parallel import in_parallel
+from irisdex.matching.kernels import keep_best, score_rows, shortlist, sketch_scores
+from irisdex.parallel import cores, in_parallel
 
 SEGMENT = 2**16
+EXACT_UP_TO = 8192
+"""Samples up to which scoring them all takes about a millisecond, and a shortlist gains nothing."""
 _PROBES_PER_TASK = 16
+"""They share one pass over memory, and with a block of sketches they fit the nearest cache."""
+_PAIRS_PER_TASK = 2**21
 _ERASED = -1
 
 Scaling = Callable[[Bytes, Indices, Words], Floats]
 """What to multiply the scores of hits by, given the probes' codes, and each hit's probe and reference."""
+_Best = tuple[Floats, Indices]
+"""For each probe: its best scores in order, and the subject and the row of each."""
 
 
 class _Segment:
@@ -29,35 +36,42 @@ class _Segment:
         """Each row's subject, and its number in the index."""
         self.references = np.zeros((capacity, WORDS), np.uint64)
         self.sketches = np.zeros((-(-capacity // LANES), len(SKETCH), LANES), np.uint64)
+        self.lowest, self.highest = math.inf, -math.inf
+        """Of its subjects."""
+
+    def append(self, subjects: Indices, references: Words) -> None:
+        self.write(self.count + np.arange(len(subjects)), subjects, references)
+        self.lowest, self.highest = min(self.lowest, subjects.min()), max(self.highest, subjects.max())
+        self.count += len(subjects)
 
     def write(self, rows: Indices, subjects: Indices | int, references: Words) -> None:
         self.owners[rows, 0], self.owners[rows, 1] = subjects, self._first + rows
         self.references[rows] = references
         self.sketches[rows // LANES, :, rows % LANES] = references[:, SKETCH]
 
-    def first_pass(self, probes: Words) -> Floats:
-        """Squared scores, shaped (probes, rows)."""
-        count = self.count
-        sketches = self.sketches[: -(-count // LANES)]
-        squares = np.empty((len(probes), len(sketches), LANES), np.float32)
-        sketch_scores(probes, sketches, squares)
-        return squares.reshape(len(probes), -1)[:, :count]
+    def reach(self, before: int | None) -> int:
+        """How many rows it takes to include every subject with a lower key."""
+        if before is None or self.highest < before:
+            return self.count
+        return (
+            int(np.flatnonzero(self.owners[: self.count, 0] < before).max(initial=-1)) + 1
+            if self.lowest < before
+            else 0
+        )
 
-    def search(self, probes: Words, limit: int, cut: float | None) -> tuple[Floats, Indices]:
-        best = _no_hits(len(probes), limit)
+    def search(self, probes: Words, count: int, cut: float | None, best: _Best) -> None:
         if cut is None:
-            count = self.count
             scores = np.empty((len(probes), count), np.float32)
             score_rows(probes, self.references, np.arange(count), scores)
             for p, row in enumerate(scores):
                 keep_best(row, self.owners, best[0][p], best[1][p])
-            return best
-        for p, squares in enumerate(self.first_pass(probes)):
-            rows = np.flatnonzero(squares > cut**2)
-            scores = np.empty((1, len(rows)), np.float32)
+            return
+        listed, found = np.empty((len(probes), count), np.int32), np.zeros(len(probes), np.int64)
+        shortlist(probes, self.sketches, count, cut, listed, found)
+        for p, length in enumerate(found.tolist()):
+            rows, scores = listed[p, :length].astype(np.int64), np.empty((1, length), np.float32)
             score_rows(probes[p : p + 1], self.references, rows, scores)
             keep_best(scores[0], self.owners[rows], best[0][p], best[1][p])
-        return best
 
 
 class Index:
@@ -73,56 +87,75 @@ class Index:
         while len(subjects):
             if not self._segments or self._segments[-1].count == self._capacity:
                 self._segments.append(_Segment(self._capacity, self._capacity * len(self._segments)))
-            segment = self._segments[-1]
-            taken = min(len(subjects), self._capacity - segment.count)
-            segment.write(segment.count + np.arange(taken), subjects[:taken], references[:taken])
-            segment.count += taken
+            taken = min(len(subjects), self._capacity - self._segments[-1].count)
+            self._segments[-1].append(subjects[:taken], references[:taken])
             self.size += taken
             subjects, references = subjects[taken:], references[taken:]
 
     def erase(self, subjects: Collection[int]) -> None:
         """Their rows are overwritten, and stay as holes."""
-        for segment in self._segments if subjects else ():
-            rows = np.flatnonzero(np.isin(segment.owners[: segment.count, 0], list(subjects)))
-            segment.write(rows, _ERASED, np.zeros((len(rows), WORDS), np.uint64))
-            self.size -= len(rows)
-            self.holes += len(rows)
+        for segment in self._segments:
+            if within := [subject for subject in subjects if segment.lowest <= subject <= segment.highest]:
+                rows = np.flatnonzero(np.isin(segment.owners[: segment.count, 0], within))
+                segment.write(rows, _ERASED, np.zeros((len(rows), WORDS), np.uint64))
+                self.size -= len(rows)
+                self.holes += len(rows)
 
     def search(
-        self, probes: Sequence[Template], limit: int, cut: float | None, scaling: Scaling | None = None
+        self,
+        probes: Sequence[Template],
+        limit: int,
+        cut: float | None,
+        scaling: Scaling | None = None,
+        *,
+        floor: float | None = None,
+        before: int | None = None,
     ) -> Found:
-        """Only templates whose first-pass score is above `cut` are scored exactly; all are, without one."""
+        """Only templates whose first-pass score is above `cut` are scored exactly; all are, without one.
+
+        `floor` and `before` are those of a `Search`.
+        """
         codes, segments = stack(probes), list(self._segments)
-        tasks = [(segment, first) for segment in segments for first in range(0, len(probes), _PROBES_PER_TASK)]
+        parts = [(segment, count) for segment in segments if (count := segment.reach(before))]
+        pairs = min(len(probes), _PROBES_PER_TASK) * sum(count for _, count in parts)
+        # A task takes a run of segments. Few probes are given one run for each core, or the threads would cost more.
+        runs = min(len(parts), cores() * -(-pairs // (cores() * _PAIRS_PER_TASK)))
+        tasks = [(first, run) for first in range(0, len(probes), _PROBES_PER_TASK) for run in range(runs)]
 
-        def scan(task: tuple[_Segment, int]) -> tuple[Floats, Indices]:
-            segment, first = task
-            return segment.search(pack_probes(codes[first : first + _PROBES_PER_TASK], self.protection), limit, cut)
+        def scan(task: tuple[int, int]) -> _Best:
+            first, run = task
+            packed = pack_probes(codes[first : first + _PROBES_PER_TASK], self.protection)
+            best = _no_hits(len(packed), limit, floor)
+            for segment, count in parts[len(parts) * run // runs : len(parts) * (run + 1) // runs]:
+                segment.search(packed, count, cut, best)
+            return best
 
-        raw, owners = _no_hits(len(probes), limit)
-        for (_, first), part in zip(tasks, in_parallel(scan, tasks), strict=True):
-            for p, (part_scores, part_owners) in enumerate(zip(*part, strict=True), first):
-                keep_best(part_scores, part_owners, raw[p], owners[p])
-        scores, (hit, place) = raw.copy(), np.nonzero(raw >= 0)
-        if scaling and len(hit):
-            places = (divmod(row, self._capacity) for row in owners[hit, place, 1].tolist())
-            scores[hit, place] *= scaling(
-                codes, hit, np.array([segments[number].references[row] for number, row in places])
-            )
-        return Found(list(map(_hits, owners[..., 0].tolist(), raw.tolist(), scores.tolist())), self.size)
+        raw, owners = _no_hits(len(probes), limit, floor)
+        for (first, _), (part_raw, part_owners) in zip(tasks, in_parallel(scan, tasks), strict=True):
+            for p in np.flatnonzero(part_owners[:, 0, 0] != _ERASED).tolist():
+                keep_best(part_raw[p], part_owners[p], raw[first + p], owners[first + p])
+        probe, place = np.nonzero(owners[..., 0] != _ERASED)
+        found, (subjects, rows) = raw[probe, place], owners[probe, place].T
+        scores = found.copy()
+        if scaling and (scored := found >= 0).any():
+            places = (divmod(row, self._capacity) for row in rows[scored].tolist())
+            references = np.array([segments[number].references[row] for number, row in places])
+            scores[scored] *= scaling(codes, probe[scored], references)
+        hits: list[list[Hit]] = [[] for _ in probes]
+        for p, hit in zip(probe.tolist(), map(Hit, subjects.tolist(), found.tolist(), scores.tolist()), strict=True):
+            hits[p].append(hit)
+        return Found(hits, self.size)
 
 
-def first_pass_scores(templates: Sequence[Template]) -> Floats:
+def first_pass_scores(probes: Sequence[Template], references: Sequence[Template]) -> Floats:
     """Of all pairs: what the shortlist's cut is chosen from."""
-    codes, segment = stack(templates), _Segment(len(templates))
-    segment.write(np.arange(len(codes)), 0, pack_references(codes))
-    segment.count = len(codes)
-    return np.sqrt(segment.first_pass(pack_probes(codes)))
+    segment = _Segment(len(references))
+    segment.append(np.zeros(len(references), np.int64), pack_references(stack(references)))
+    squares = np.empty((len(probes), len(segment.sketches), LANES), np.float32)
+    sketch_scores(pack_probes(stack(probes)), segment.sketches, squares)
+    return np.sqrt(squares.reshape(len(probes), -1)[:, : len(references)])
 
 
-def _no_hits(probes: int, limit: int) -> tuple[Floats, Indices]:
-    return np.full((probes, limit), -np.inf, np.float32), np.full((probes, limit, 2), _ERASED, np.int64)
-
-
-def _hits(subjects: Iterable[int], raw: Iterable[float], scores: Iterable[float]) -> list[Hit]:
-    return [hit for hit in map(Hit, subjects, raw, scores) if hit.subject != _ERASED]
+def _no_hits(probes: int, limit: int, floor: float | None) -> _Best:
+    scores = np.full((probes, limit), -np.inf if floor is None else floor, np.float32)
+    return scores, np.full((probes, limit, 2), _ERASED, np.int64)

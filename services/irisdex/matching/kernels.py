@@ -11,10 +11,12 @@ import numpy as np
 from numba.extending import intrinsic
 
 from irisdex.core.arrays import Floats, Indices, Words
+from irisdex.core.packing import LANES, MASK, TURNS, WORDS
 from irisdex.core.scoring import DAMPING, LEAST_OVERLAP, NO_OVERLAP, SECTORS, SLIP_COST
 from irisdex.core.template import PLANES
-from irisdex.matching.packing import LANES, MASK, TURNS, WORDS
 
+_TILE = 2
+"""Blocks whose first-pass scores are looked at together, while they are in the nearest cache."""
 _MATE = 2.6
 """Times the mean of a template's scores: about one stranger in 100,000 is above it."""
 
@@ -152,6 +154,27 @@ def keep_best(scores: Floats, owners: Indices, best_scores: Floats, best_owners:
             best_scores[place], best_owners[place] = best_scores[place - 1], best_owners[place - 1]
             place -= 1
         best_scores[place], best_owners[place] = score, owners[index]
+
+
+@numba.njit(nogil=True, cache=True, error_model="numpy")
+def shortlist(probes: Words, sketches: Words, count: int, cut: float, rows: Any, found: Indices) -> None:
+    """rows[p, :found[p]] become those of the first `count` whose first-pass score against probes[p] is above `cut`."""
+    squares, least = np.empty((len(probes), _TILE, LANES), np.float32), np.float32(cut * cut)
+    for first in range(0, (count + LANES - 1) // LANES, _TILE):
+        tile = sketches[first : min(first + _TILE, (count + LANES - 1) // LANES)]
+        sketch_scores(probes, tile, squares)
+        for p in range(len(probes)):
+            for index in range(len(tile)):
+                block, above = squares[p, index], np.uint64(0)
+                for lane in range(LANES):
+                    above |= np.uint64(block[lane] > least) << np.uint64(lane)
+                while above:
+                    rest = above & (above - np.uint64(1))
+                    row = (first + index) * LANES + _ones((above ^ rest) - np.uint64(1))
+                    if row < count:
+                        rows[p, found[p]] = row
+                        found[p] += 1
+                    above = rest
 
 
 @numba.njit(nogil=True, cache=True, error_model="numpy")

@@ -6,13 +6,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from irisdex.core.arrays import Bytes, Indices
+from irisdex.core.arrays import Indices, Words
+from irisdex.core.calibration import DEFAULT_FMR
 from irisdex.core.errors import GalleryNotFound, RecipeMismatch, StoreError
 from irisdex.core.records import GalleryRecord
 from irisdex.core.stages import Found, Search
 from irisdex.matching.cohort import COHORT_EYES, Cohort
 from irisdex.matching.index import SEGMENT, Index
-from irisdex.matching.packing import pack_references
 from irisdex.matching.similarity import check_one_recipe
 from irisdex.store.feed import Feed
 
@@ -66,7 +66,8 @@ class IndexMatcher:
             index = _fill(Index(_SMALL_SEGMENT, self._feed.protection(view)), batches)
         calibration, cohort = view.calibration, self._cohort(view, slot)
         cut = None if search.exact else calibration.shortlist_cut
-        return index.search(search.probes, search.limit, cut, partial(cohort.scaling, calibration) if cohort else None)
+        scaling = partial(cohort.scaling, calibration) if cohort else None
+        return index.search(search.probes, search.limit, cut, scaling, floor=search.floor, before=search.before)
 
     def refresh(self, gallery: int, *, load: bool = False) -> None:
         if load or any(key == gallery for key, *_ in list(self._slots)):
@@ -103,10 +104,14 @@ class IndexMatcher:
     def _cohort(self, gallery: GalleryRecord, slot: _Slot) -> Cohort:
         if not (members := slot.cohort) or members.gallery.stamp != gallery.stamp:
             samples = self._feed.cohort(gallery, COHORT_EYES)
-            if members and members.samples == samples and members.gallery.codes_alike(gallery):
+            alike = (
+                members and members.gallery.codes_alike(gallery) and members.gallery.calibration == gallery.calibration
+            )
+            if members and alike and members.samples == samples:
                 slot.cohort = members = replace(members, gallery=gallery)
             else:
-                cohort = Cohort(self._feed.codes(gallery, samples), self._feed.protection(gallery))
+                same_eye = gallery.calibration.threshold(DEFAULT_FMR)
+                cohort = Cohort(self._feed.codes(gallery, samples), self._feed.protection(gallery), same_eye)
                 slot.cohort = members = _Members(gallery, samples, cohort)
         return members.cohort
 
@@ -121,7 +126,7 @@ class IndexMatcher:
                 old.index.erase(erased)
                 index = _fill(old.index, self._feed.samples(gallery, since=old.gallery.revision))
             else:
-                index = _fill(Index(SEGMENT, self._feed.protection(gallery)), self._feed.samples(gallery))
+                index = _fill(Index(SEGMENT, self._feed.protection(gallery)), self._feed.everything(gallery))
             slot.loaded = _Loaded(gallery, index)
             return slot.loaded
 
@@ -134,7 +139,7 @@ def _kept(gallery: GalleryRecord) -> list[GalleryRecord]:
     return gallery.views + ([gallery.under(gallery.incoming)] if gallery.incoming and gallery.backfilled else [])
 
 
-def _fill(index: Index, batches: Iterable[tuple[Indices, Bytes]]) -> Index:
-    for subjects, codes in batches:
-        index.add(subjects, pack_references(codes, index.protection))
+def _fill(index: Index, batches: Iterable[tuple[Indices, Words]]) -> Index:
+    for subjects, references in batches:
+        index.add(subjects, references)
     return index

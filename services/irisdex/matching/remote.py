@@ -53,6 +53,8 @@ class MatchingService(MatchingServiceServicer):
                 request.since if request.HasField("since") else None,
                 request.exact,
                 request.edition,
+                request.floor if request.HasField("floor") else None,
+                request.before if request.HasField("before") else None,
             )
         )
         hits = [
@@ -128,5 +130,7 @@ class ShardedMatcher:
             since=search.since,
             exact=search.exact,
             edition=search.edition,
+            floor=search.floor,
+            before=search.before,
         )
         return self._shards[number].call(lambda stub: stub.Search, request)

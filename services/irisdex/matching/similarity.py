@@ -7,9 +7,9 @@ import numpy as np
 
 from irisdex.core.arrays import Floats
 from irisdex.core.errors import InvalidArgument, RecipeMismatch
+from irisdex.core.packing import pack_probes, pack_references, stack
 from irisdex.core.template import Template
 from irisdex.matching.kernels import score_rows
-from irisdex.matching.packing import pack_probes, pack_references, stack
 from irisdex.parallel import in_parallel
 
 _PROBES_PER_TASK = 32

@@ -1,10 +1,10 @@
 """The queue of work. Any worker takes any chunk; one that it does not finish or renew becomes due again."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
-from sqlalchemy import ColumnElement, Connection, bindparam, func, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, func, insert, select, update
 
 from irisdex.core.jobs import Job, JobOrder, JobResult, JobState
 from irisdex.store.audit import Event, write_events
@@ -23,6 +23,8 @@ class Chunk:
     positions: range
     blob: str | None
     attempts: int
+    subjects: tuple[int, int] | None
+    """The first and the last, of a deduplication. Its results get their rows as they are found."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,9 +51,10 @@ class ChunkQueue:
         taken = update(job_chunks).where(job_chunks.c.id == due.scalar_subquery()).returning(job_chunks)
         with self._database.transaction() as connection:
             row = connection.execute(taken.values(due_at=now() + lease, attempts=job_chunks.c.attempts + 1)).first()
-        return (
-            Chunk(row.id, row.job_id, range(row.first, row.first + row.size), row.blob, row.attempts) if row else None
-        )
+        if row is None:
+            return None
+        subjects = (row.first_subject, row.last_subject) if row.first_subject else None
+        return Chunk(row.id, row.job_id, range(row.first, row.first + row.size), row.blob, row.attempts, subjects)
 
     def hold(self, chunk: Chunk, lease: timedelta, *, forgive: bool = False) -> None:
         """With `forgive`, the attempt does not count against the chunk."""
@@ -69,10 +72,9 @@ class ChunkQueue:
                 .values(state=JobState.RUNNING)
             )
             row = job_row(connection, chunk.job)
-            items = connection.execute(
-                select(job_items).where(_within(chunk), ~job_items.c.done).order_by(job_items.c.position)
-            ).all()
-        if row.finished_at or not items:
+            waiting = select(job_items).where(_within(chunk), ~job_items.c.done).order_by(job_items.c.position)
+            items = connection.execute(waiting).all()
+        if row.finished_at or not (items or chunk.subjects):
             return None
         blob = self._shelf.read(chunk.blob) if chunk.blob else b""
         inputs = {item.position: sealer.open_input(item.position, item.sealed, blob) for item in items if item.sealed}
@@ -87,7 +89,8 @@ class ChunkQueue:
                 write_events(connection, self._vault, [_event(job, item.result) for item in finished])
             if not counts:
                 return
-            kept = self._store_results(connection, job, chunk, finished)
+            places, finished = _appended(connection, chunk, finished) if chunk.subjects else (chunk, finished)
+            kept = self._store_results(connection, job, places, finished) if places.positions else []
             rejected = sum(item.result.error is not None for item in kept)
             done = job.done + len(chunk.positions)
             connection.execute(
@@ -120,6 +123,16 @@ class ChunkQueue:
             connection, [(keys[item.result.position], hashes[name]) for item in kept for name in item.enrolled]
         )
         return kept
+
+
+def _appended(connection: Connection, chunk: Chunk, finished: Sequence[Finished]) -> tuple[Chunk, list[Finished]]:
+    """New rows for the results, after the job's last."""
+    last = connection.scalar(select(func.max(job_items.c.position)).where(job_items.c.job_id == chunk.job))
+    positions = range(first := 0 if last is None else last + 1, first + len(finished))
+    if rows := [{"job_id": chunk.job, "position": position, "sealed": b""} for position in positions]:
+        connection.execute(insert(job_items), rows)
+    placed = [replace(item, result=replace(item.result, position=at)) for at, item in enumerate(finished, first)]
+    return replace(chunk, positions=positions), placed
 
 
 def _within(chunk: Chunk) -> ColumnElement[bool]:

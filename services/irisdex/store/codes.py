@@ -13,7 +13,7 @@ from irisdex.core.arrays import Bytes
 from irisdex.core.protection import KEY_BYTES
 from irisdex.core.records import GalleryRecord
 from irisdex.core.template import CODE_SHAPE
-from irisdex.store.tables import eyes, galleries, holdings, samples, templates, unencoded
+from irisdex.store.tables import eyes, galleries, holdings, packs, samples, templates, unencoded
 from irisdex.store.vault import Vault
 
 _BATCH = 4096
@@ -68,6 +68,7 @@ def rekey(connection: Connection, vault: Vault, gallery: GalleryRecord) -> None:
             ]
             one = templates.c.sample_id == bindparam("sample"), templates.c.recipe_id == recipe
             connection.execute(update(templates).where(*one), changed)
+    connection.execute(update(packs).where(packs.c.gallery_id == gallery.key).values(sealed=None))
     values = {"sealed_protection": renewed.sealed_protection, "protection_keys": gallery.protection_keys + 1}
     connection.execute(update(galleries).where(galleries.c.id == gallery.key).values(values))
 

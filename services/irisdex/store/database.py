@@ -2,12 +2,12 @@
 
 import sqlite3
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Column, Connection, Engine, Select, create_engine, event, inspect, make_url, text
+from sqlalchemy import URL, Column, Connection, Engine, Select, Table, create_engine, event, inspect, make_url, text
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
@@ -70,6 +70,10 @@ class Database(ABC):
             yield connection
 
     @abstractmethod
+    def load(self, connection: Connection, table: Table, columns: Sequence[str], rows: list[tuple[Any, ...]]) -> None:
+        """Insert many rows, in order, as fast as the database can. Their values go to the driver as they are."""
+
+    @abstractmethod
     def scrub(self) -> None:
         """Overwrite what deleted rows have left in the database's files."""
 
@@ -90,6 +94,10 @@ class SqliteDatabase(Database):
         )
         event.listen(engine, "connect", _configure_sqlite)
         super().__init__(engine, str(path.parent))
+
+    def load(self, connection: Connection, table: Table, columns: Sequence[str], rows: list[tuple[Any, ...]]) -> None:
+        marks = ", ".join("?" * len(columns))
+        connection.exec_driver_sql(f"INSERT INTO {table.name} ({', '.join(columns)}) VALUES ({marks})", rows)
 
     def scrub(self) -> None:
         with self.transaction() as connection:
@@ -122,6 +130,11 @@ class PostgresDatabase(Database):
             hide_parameters=True,
         )
         super().__init__(engine, f"Postgres at {address.host}")
+
+    def load(self, connection: Connection, table: Table, columns: Sequence[str], rows: list[tuple[Any, ...]]) -> None:
+        with connection.connection.cursor().copy(f"COPY {table.name} ({', '.join(columns)}) FROM STDIN") as copy:
+            for row in rows:
+                copy.write_row(row)
 
     def scrub(self) -> None:
         """Left to autovacuum and to the recycling of the log. Until then the old rows are there, and still sealed."""

@@ -3,15 +3,17 @@
 from collections.abc import Collection, Iterator
 
 import numpy as np
-from sqlalchemy import bindparam, select
+from sqlalchemy import ColumnElement, bindparam, select
 
-from irisdex.core.arrays import Bytes, Indices
+from irisdex.core.arrays import Bytes, Indices, Words
+from irisdex.core.packing import pack_references
 from irisdex.core.protection import Protection
 from irisdex.core.records import GalleryRecord
 from irisdex.core.stages import Shard
 from irisdex.store import codes
 from irisdex.store.database import Database
 from irisdex.store.galleries import find_gallery
+from irisdex.store.packs import Packs
 from irisdex.store.tables import changes, eyes, galleries, samples
 from irisdex.store.vault import Vault
 
@@ -54,20 +56,33 @@ class Feed:
 
     def samples(
         self, gallery: GalleryRecord, *, since: int = 0, subject: int | None = None
-    ) -> Iterator[tuple[Indices, Bytes]]:
-        """Batches of subjects and their codes, enrolled after revision `since` and up to the gallery's."""
-        wanted = codes.in_view(gallery, codes.CODES)
+    ) -> Iterator[tuple[Indices, Words]]:
+        """Batches of subjects and their references, enrolled after revision `since` and up to the gallery's."""
+        if subject is not None:
+            return self._rows(gallery, eyes.c.subject_id == subject)
+        added = samples.c.revision.between(since + 1, gallery.revision)
+        return self._rows(gallery, (samples.c.gallery_id == gallery.key) & added)
+
+    def everything(self, gallery: GalleryRecord) -> Iterator[tuple[Indices, Words]]:
+        """The same as `samples`, but from the snapshot wherever that is current."""
+        own = (samples.c.gallery_id == gallery.key) & (samples.c.revision + 0 <= gallery.revision)
+        last = 0
+        for first, last, packed in () if gallery.edition else Packs(self._database, self._vault).read(gallery):
+            if packed is None:
+                yield from self._rows(gallery, own & samples.c.id.between(first, last))
+            else:
+                mine = packed[0] % self._shard.count == self._shard.number
+                yield packed if mine.all() else (packed[0][mine], packed[1][mine])
+        yield from self._rows(gallery, own & (samples.c.id > last))
+
+    def _rows(self, gallery: GalleryRecord, chosen: ColumnElement[bool]) -> Iterator[tuple[Indices, Words]]:
+        wanted = codes.in_view(gallery, codes.CODES).where(chosen)
         if self._shard.count > 1:
             wanted = wanted.where(eyes.c.subject_id % self._shard.count == self._shard.number)
-        if subject is None:
-            wanted = wanted.where(
-                samples.c.gallery_id == gallery.key, samples.c.revision.between(since + 1, gallery.revision)
-            )
-        else:
-            wanted = wanted.where(eyes.c.subject_id == subject)
         with self._database.transaction() as connection:
             for rows in connection.execute(wanted.execution_options(yield_per=_BATCH), codes.of(gallery)).partitions():
-                yield np.array([row[0] for row in rows]), codes.opened(self._vault, gallery, rows)
+                references = pack_references(codes.opened(self._vault, gallery, rows), self.protection(gallery))
+                yield np.array([row[0] for row in rows]), references
 
     def cohort(self, gallery: GalleryRecord, most: int) -> list[int]:
         """The samples that normalise scores at the gallery's revision: the same on every shard."""

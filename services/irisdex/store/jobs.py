@@ -16,7 +16,7 @@ from irisdex.store.database import Database, paged
 from irisdex.store.galleries import find_gallery, lock_gallery
 from irisdex.store.job_items import JobInput, Sealer, add_mentions
 from irisdex.store.shelf import Shelf
-from irisdex.store.tables import galleries, job_chunks, job_items, jobs, loose_blobs, now
+from irisdex.store.tables import galleries, job_chunks, job_items, jobs, loose_blobs, now, subjects
 from irisdex.store.undoing import undo_rollout
 from irisdex.store.vault import Vault
 
@@ -27,11 +27,13 @@ class JobStore:
     def __init__(self, database: Database, vault: Vault, shelf: Shelf) -> None:
         self._database, self._vault, self._shelf = database, vault, shelf
 
-    def create(self, gallery: GalleryRecord, order: JobOrder, key: str | None) -> Job:
+    def create(self, gallery: GalleryRecord, order: JobOrder, key: str | None, false_pairs: float | None = None) -> Job:
         job = secrets.token_hex(16)
         values = {"id": job, "key_id": key, "kind": order.kind, "sealed_order": Sealer(self._vault, job).order(order)}
         with self._database.transaction() as connection:
-            connection.execute(insert(jobs).values(gallery_id=gallery.key, state=JobState.RECEIVING, **values))
+            connection.execute(
+                insert(jobs).values(gallery_id=gallery.key, state=JobState.RECEIVING, false_pairs=false_pairs, **values)
+            )
             return as_job(job_row(connection, job))
 
     def add_chunk(self, job: Job, first: int, inputs: Sequence[JobInput]) -> None:
@@ -49,11 +51,27 @@ class JobStore:
             named = [(key, item.subject) for key, item in zip(keys, inputs, strict=True) if item.subject]
             add_mentions(connection, [(key, self._vault.name_hash(job.gallery, subject)) for key, subject in named])
 
+    def add_subjects(self, job: Job, gallery: GalleryRecord, per_chunk: int) -> int:
+        """As the job's inputs. Gives their number."""
+        everybody = select(subjects.c.id).where(subjects.c.gallery_id == gallery.key).order_by(subjects.c.id)
+        with self._database.transaction() as connection:
+            runs = connection.scalars(everybody.execution_options(yield_per=per_chunk)).partitions()
+            rows = [
+                {"first": number * per_chunk, "size": len(run), "first_subject": run[0], "last_subject": run[-1]}
+                for number, run in enumerate(runs)
+            ]
+        with self._database.transaction() as connection:
+            if locked_job(connection, job.id).state == JobState.RECEIVING and rows:
+                connection.execute(insert(job_chunks).values(job_id=job.id), rows)
+        return sum(row["size"] for row in rows)
+
     def start(self, job: str, total: int) -> Job:
         with self._database.transaction() as connection:
             if locked_job(connection, job).state == JobState.RECEIVING:
                 connection.execute(update(jobs).where(jobs.c.id == job).values(state=JobState.QUEUED, total=total))
                 connection.execute(update(job_chunks).where(job_chunks.c.job_id == job).values(due_at=now()))
+                if not total:
+                    finish_job(connection, job, JobState.DONE)
             return as_job(job_row(connection, job))
 
     def job(self, job: str) -> Job:
@@ -147,4 +165,5 @@ def as_job(row: Row[Any]) -> Job:
         row.created_at,
         row.finished_at,
         row.rollout and Rollout.from_fields(row.rollout),
+        row.false_pairs,
     )

@@ -1,5 +1,7 @@
-"""The stored images, as training and backfilling read them."""
+"""The stored images, as training, backfilling and deduplication read them."""
 
+from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from sqlalchemy import exists, func, or_, select
@@ -8,6 +10,8 @@ from irisdex.core.capture import ImageFile
 from irisdex.core.errors import InvalidImage, StoreError
 from irisdex.core.records import GalleryRecord
 from irisdex.core.sides import Side
+from irisdex.core.template import Template
+from irisdex.store import codes
 from irisdex.store.database import Database
 from irisdex.store.shelf import Shelf
 from irisdex.store.tables import eyes, holdings, now, samples, subjects, templates, trainees, unencoded
@@ -47,6 +51,17 @@ class Originals:
         with self._database.statements() as connection:
             rows = connection.execute(wanted.order_by(samples.c.id).limit(most))
             return [Original(row.id, row.subject_id, Side(row.side), row.blob) for row in rows]
+
+    def encoded(self, gallery: GalleryRecord, chosen: Collection[int]) -> dict[int, list[tuple[Original, Template]]]:
+        """The samples of these subjects, each with its template."""
+        wanted = codes.CODES.add_columns(samples.c.id, eyes.c.side, samples.c.blob).where(eyes.c.subject_id.in_(chosen))
+        with self._database.statements() as connection:
+            rows = connection.execute(wanted.order_by(samples.c.id), codes.of(gallery)).all()
+        found = defaultdict(list)
+        for row, code in zip(rows, codes.opened(self._vault, gallery, rows), strict=True):
+            original = Original(row.id, row.subject_id, Side(row.side), row.blob)
+            found[row.subject_id].append((original, Template(gallery.recipe, code.tobytes())))
+        return found
 
     def of_volunteers(
         self, gallery: GalleryRecord, most: int, unknown_to: tuple[str, ...] = ()

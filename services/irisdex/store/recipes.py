@@ -16,6 +16,7 @@ from irisdex.store.tables import (
     identity,
     models,
     now,
+    packs,
     recipes,
     samples,
     templates,
@@ -81,7 +82,8 @@ def set_holding(connection: Connection, gallery: GalleryRecord, recipe: str | No
 def drop_holding(connection: Connection, gallery: GalleryRecord, key: str) -> None:
     own = select(samples.c.id).where(samples.c.gallery_id == gallery.key)
     connection.execute(delete(templates).where(templates.c.recipe_id == key, templates.c.sample_id.in_(own)))
-    connection.execute(delete(unencoded).where(unencoded.c.recipe_id == key, unencoded.c.gallery_id == gallery.key))
+    for table in (unencoded, packs):
+        connection.execute(delete(table).where(table.c.recipe_id == key, table.c.gallery_id == gallery.key))
     connection.execute(delete(holdings).where(held(gallery, key)))
     drop_unheld_recipes(connection)
 

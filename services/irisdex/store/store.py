@@ -1,12 +1,13 @@
 """A store's transactions."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from sqlalchemy import delete, select
 
+from irisdex.core.arrays import Bytes
 from irisdex.core.calibration import Calibration
-from irisdex.core.errors import GalleryNotEmpty, SubjectNotFound
+from irisdex.core.errors import GalleryNotEmpty, GalleryNotFound, StoreError, SubjectNotFound
 from irisdex.core.recipe import Recipe
 from irisdex.core.records import ErasureReceipt, GalleryInfo, GalleryRecord, Page, Policy, PolicyChange, SubjectInfo
 from irisdex.core.stages import Shard
@@ -18,12 +19,14 @@ from irisdex.store.challenges import Challenges
 from irisdex.store.chunks import ChunkQueue
 from irisdex.store.database import Database
 from irisdex.store.feed import Feed
+from irisdex.store.fillers import add_fillers
 from irisdex.store.heads import HeadStore
 from irisdex.store.holdings import Holdings
 from irisdex.store.jobs import JobStore, drop_chunks
 from irisdex.store.keys import Keys
 from irisdex.store.moves import Move
 from irisdex.store.originals import Originals
+from irisdex.store.packs import PACK_SAMPLES, Packs
 from irisdex.store.replays import Replays
 from irisdex.store.rollouts import Lease, RolloutQueue
 from irisdex.store.shelf import Shelf
@@ -57,6 +60,7 @@ class Store:
         self.heads = HeadStore(database, self._vault, self._shelf)
         self.jobs = JobStore(database, self._vault, self._shelf)
         self.chunks = ChunkQueue(database, self._vault, self._shelf)
+        self.packs = Packs(database, self._vault)
         self.holdings = Holdings(database, self._vault)
         self.rollouts = RolloutQueue(database)
         self.originals = Originals(database, self._vault, self._shelf)
@@ -70,6 +74,19 @@ class Store:
 
     def sweep(self) -> None:
         self._shelf.sweep()
+
+    def mend_packs(self) -> None:
+        with self._database.statements() as connection:
+            large = select(tables.galleries.c.id).where(tables.galleries.c.samples >= PACK_SAMPLES)
+            keys = connection.scalars(large).all()
+        for key in keys:
+            with suppress(GalleryNotFound):
+                self.packs.mend(self.gallery(key))
+
+    def fill(self, gallery: GalleryRecord, codes: Bytes) -> None:
+        """For benchmarks."""
+        add_fillers(self._database, self._vault, gallery, codes)
+        self.packs.extend(gallery)
 
     def gallery(self, name: str | int) -> GalleryRecord:
         with self._database.statements() as connection:
@@ -99,6 +116,7 @@ class Store:
         with self._database.transaction() as connection:
             gallery = galleries.change_protection(connection, self._vault, gallery)
         self._database.scrub()
+        self.packs.mend(gallery)
         return gallery
 
     def delete_gallery(self, gallery: GalleryRecord, *, force: bool) -> None:
@@ -138,6 +156,9 @@ class Store:
             yield writer, blobs
             writer.count_additions()
             self._shelf.release(connection, set(blobs) - writer.adopted)
+        if writer.gallery.samples % PACK_SAMPLES + len(writer.adopted) >= PACK_SAMPLES:
+            with suppress(StoreError):  # The enrolment stands, and the next purge does this.
+                self.packs.extend(gallery)
 
     def erase(self, gallery: GalleryRecord, subject: str, *, only_expired: bool = False) -> ErasureReceipt:
         self.check()  # So that in an outage the caller is refused, and can ask again for the receipt.

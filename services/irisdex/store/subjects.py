@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, case, func, select, update
+from sqlalchemy import Connection, Row, Select, bindparam, case, func, select, update
 
 from irisdex.core.errors import SubjectNotFound
 from irisdex.core.records import GalleryRecord, Page, SampleInfo, SubjectInfo
@@ -69,6 +69,11 @@ class Subjects:
         rows = self._connection.execute(_NAMES, {"keys": list(keys)}) if keys else ()
         return {row.id: self._vault.name(row.sealed_name, row.name_hash) for row in rows if not _past(row.expires_at)}
 
+    def between(self, first: int, last: int, *, left_behind: bool = False) -> dict[int, str]:
+        """The names of those whose keys are in that range, as `names` gives them."""
+        wanted = self._everybody(left_behind).where(subjects.c.id.between(first, last))
+        return self.names(self._connection.scalars(wanted.with_only_columns(subjects.c.id)).all())
+
     def sample_counts(self, keys: Collection[int]) -> dict[int, int]:
         return dict(self._connection.execute(_COUNTS, {"keys": list(keys)}).all())
 
@@ -77,12 +82,16 @@ class Subjects:
         return info
 
     def page(self, after: int, limit: int, left_behind: bool) -> Page[SubjectInfo]:
+        wanted = paged(self._everybody(left_behind), subjects.c.id, after, limit)
+        return Page.of(self._infos(self._connection.execute(wanted).all()), limit)
+
+    def _everybody(self, left_behind: bool) -> Select[Any]:
         wanted = select(subjects).where(subjects.c.gallery_id == self.gallery.key)
         if left_behind:
             behind = unencoded.c.gallery_id == self.gallery.key, unencoded.c.searched_under.is_not(None)
             owners = select(eyes.c.subject_id).select_from(eyes.join(samples).join(unencoded)).where(*behind)
             wanted = wanted.where(subjects.c.id.in_(owners))
-        return Page.of(self._infos(self._connection.execute(paged(wanted, subjects.c.id, after, limit)).all()), limit)
+        return wanted
 
     def sample_page(self, name: str, after: int, limit: int) -> Page[SampleInfo]:
         wanted = select(samples.c.id, eyes.c.side, samples.c.created_at).select_from(eyes.join(samples))

@@ -166,6 +166,7 @@ samples = Table(
     Column("cohort_rank", Integer),
     Column("created_at", Moment, nullable=False, default=now),
     Index("samples_by_revision", "gallery_id", "revision"),
+    Index("samples_in_order", "gallery_id", "id"),
     Index("samples_by_rank", "gallery_id", "cohort_rank", "id"),
     sqlite_autoincrement=True,
 )
@@ -187,6 +188,21 @@ unencoded = Table(
     Column("recipe_id", ForeignKey("recipes.id"), primary_key=True),
     Column("gallery_id", Key, nullable=False, index=True),
     Column("searched_under", ForeignKey("recipes.id")),
+)
+
+# The snapshot of a matcher's index, in runs of samples. Erasure blanks a run, and its rows are then read instead.
+packs = Table(
+    "packs",
+    metadata,
+    Column("id", Key, primary_key=True),
+    Column("gallery_id", ForeignKey("galleries.id", ondelete="CASCADE"), nullable=False),
+    Column("recipe_id", ForeignKey("recipes.id"), nullable=False),
+    Column("first", BigInteger, nullable=False),
+    Column("last", BigInteger, nullable=False),
+    Column("revision", BigInteger, nullable=False),
+    Column("protection_keys", Integer, nullable=False),
+    Column("sealed", LargeBinary),
+    Index("packs_by_sample", "gallery_id", "last", "first"),
 )
 
 heads = Table(
@@ -275,6 +291,7 @@ jobs = Table(
     Column("key_id", String),
     Column("kind", String, nullable=False),
     Column("sealed_order", LargeBinary),
+    Column("false_pairs", Double),
     Column("state", String, nullable=False),
     Column("total", Integer, nullable=False, default=0),
     Column("done", Integer, nullable=False, default=0),
@@ -298,6 +315,9 @@ job_chunks = Table(
     Column("first", Integer, nullable=False, index=True),
     Column("size", Integer, nullable=False),
     Column("blob", String),
+    # In place of inputs, for a deduplication: a run of the gallery's subjects.
+    Column("first_subject", BigInteger),
+    Column("last_subject", BigInteger),
     Column("due_at", Moment),
     Column("attempts", Integer, nullable=False, default=0),
     sqlite_autoincrement=True,

@@ -32,7 +32,7 @@ class Vault:
 
     def unseal(self, sealed: bytes, context: str) -> bytes:
         try:
-            return self._cipher.decrypt(sealed[:_NONCE], sealed[_NONCE:], context.encode())
+            return self._cipher.decrypt(sealed[:_NONCE], memoryview(sealed)[_NONCE:], context.encode())
         except (InvalidTag, ValueError):
             raise StoreError(f"the store is damaged: its {context} fails the integrity check") from None
 

@@ -10,6 +10,7 @@ from irisdex.core.records import ErasureReceipt, GalleryRecord
 from irisdex.core.template import Template
 from irisdex.store import codes, remainders
 from irisdex.store.galleries import recount
+from irisdex.store.packs import blank_packs
 from irisdex.store.recipes import withdraw
 from irisdex.store.subjects import Sample, Subjects
 from irisdex.store.tables import (
@@ -30,6 +31,8 @@ from irisdex.store.tables import (
 )
 from irisdex.store.vault import Vault
 
+NO_IMAGE = ""
+"""The blob of a benchmark's filler."""
 _GOLDEN_STEP = 1_327_217_885
 """Its multiples fall evenly in 31 bits, so the lowest are spread over all of a gallery's history."""
 _EYE = select(eyes.c.id).where(eyes.c.subject_id == bindparam("subject"), eyes.c.side == bindparam("side"))
@@ -62,7 +65,7 @@ class SubjectWriter(Subjects):
             revision=self.gallery.revision,
             blob=blob,
             image_hash=sample.image_hash,
-            cohort_rank=None if eye else (self.gallery.samples + len(self.adopted) + 1) * _GOLDEN_STEP % 2**31,
+            cohort_rank=None if eye else cohort_rank(self.gallery.samples + len(self.adopted)),
         )
         self.add_template(subject, key, self.gallery, sample.template)
         if self.gallery.incoming:
@@ -88,6 +91,7 @@ class SubjectWriter(Subjects):
     def erase(self, name: str) -> ErasureReceipt:
         """A revision erases one subject."""
         key = self.existing(name).key
+        blank_packs(self._connection, self.gallery, key)
         if self.gallery.remainders:
             remainders.release(self._connection, self.gallery, eyes.c.subject_id == key)
         retraining_at = withdraw(
@@ -104,12 +108,16 @@ class SubjectWriter(Subjects):
         return key
 
 
+def cohort_rank(earlier_samples: int) -> int:
+    return (earlier_samples + 1) * _GOLDEN_STEP % 2**31
+
+
 def erase_subjects(connection: Connection, chosen: ColumnElement[bool]) -> tuple[datetime, int]:
     """Everything that erasure touches. Gives the time, and how many images are left for the next sweep."""
     moment, hashes = now(), select(subjects.c.name_hash).where(chosen)
     owned = select(samples.c.blob).select_from(subjects.join(eyes).join(samples)).where(chosen)
     count = connection.execute(select(func.count()).select_from(owned.subquery())).scalar_one()
-    connection.execute(insert(loose_blobs).from_select(["name"], owned))
+    connection.execute(insert(loose_blobs).from_select(["name"], owned.where(samples.c.blob != NO_IMAGE)))
     connection.execute(
         insert(tombstones).from_select(["name_hash", "erased_at"], hashes.add_columns(literal(moment, Moment)))
     )

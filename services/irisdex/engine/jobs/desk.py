@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from typing import IO
 
 from irisdex.core.calibration import check_rate
+from irisdex.core.duplicates import check_false_pairs
 from irisdex.core.errors import InvalidArgument, IrisdexError, JobNotFound
 from irisdex.core.jobs import BATCH_KINDS, Job, JobKind, JobOrder, JobResult
 from irisdex.core.names import gallery_name
@@ -17,6 +18,8 @@ from irisdex.store.job_items import JobInput
 from irisdex.store.store import Store
 
 CHUNK_IMAGES = 64
+_CHUNK_SAMPLES = 512
+"""Of a deduplication."""
 _CHUNK_BYTES = 32 * 2**20
 _RESULTS_KEPT = timedelta(days=30)
 _ABANDONED_AFTER = timedelta(hours=2)
@@ -51,6 +54,14 @@ class JobDesk:
                 self._store.jobs.delete(job.id)
             raise
         started = self._store.jobs.start(job.id, total)
+        self.wake()
+        return started
+
+    def dedupe(self, gallery: str, false_pairs: float, key: str | None = None) -> Job:
+        record = self._store.gallery(gallery_name(gallery))
+        job = self._store.jobs.create(record, JobOrder(JobKind.DEDUPE), key, check_false_pairs(false_pairs))
+        per_chunk = max(_CHUNK_SAMPLES * record.subjects // max(record.samples, 1), 1)
+        started = self._store.jobs.start(job.id, self._store.jobs.add_subjects(job, record, per_chunk))
         self.wake()
         return started
 

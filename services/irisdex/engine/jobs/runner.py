@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable, Mapping
 from datetime import timedelta
+from functools import partial
 
 from irisdex.core.backend import Applicant, Backend, Outcome, Probe, outcome_of
 from irisdex.core.capture import ImageFile
@@ -12,10 +13,14 @@ from irisdex.core.jobs import Fault, Job, JobKind, JobOrder, JobResult
 from irisdex.core.limits import MAX_IMAGE_BYTES
 from irisdex.core.results import Enrolment
 from irisdex.core.sides import Side
+from irisdex.core.stages import Matcher
+from irisdex.engine.jobs.deduplicating import duplicates_among
+from irisdex.engine.steadiness import steadily
 from irisdex.ingest.sources import read_image
 from irisdex.store.blobs import Inbox
-from irisdex.store.chunks import Chunk, ChunkQueue, Finished
+from irisdex.store.chunks import Chunk, Finished
 from irisdex.store.job_items import JobInput
+from irisdex.store.store import Store
 from irisdex.timers import Repeating
 
 log = logging.getLogger(__name__)
@@ -26,8 +31,9 @@ MOST_ATTEMPTS = 5
 
 
 class JobRunner:
-    def __init__(self, backend: Backend, queue: ChunkQueue, inbox: Inbox | None) -> None:
-        self._backend, self._queue, self._inbox = backend, queue, inbox
+    def __init__(self, backend: Backend, store: Store, matcher: Matcher, inbox: Inbox | None) -> None:
+        self._backend, self._store, self._matcher, self._inbox = backend, store, matcher, inbox
+        self._queue = store.chunks
 
     def due(self) -> int:
         """How many chunks are waiting for a worker."""
@@ -54,13 +60,19 @@ class JobRunner:
         if (opened := self._queue.open(chunk)) is None:
             return
         job, order, inputs = opened
-        outcomes: Iterable[Outcome]
-        if chunk.attempts > MOST_ATTEMPTS:
-            outcomes = [IrisdexError(f"workers died {MOST_ATTEMPTS} times on this part of the job")] * len(inputs)
+        fatal = IrisdexError(f"workers died {MOST_ATTEMPTS} times on this part of the job")
+        if not chunk.subjects:
+            outcomes = [fatal] * len(inputs) if chunk.attempts > MOST_ATTEMPTS else self._outcomes(job, order, inputs)
+            finished = [_finished(*item, outcome) for item, outcome in zip(inputs.items(), outcomes, strict=True)]
+        elif chunk.attempts > MOST_ATTEMPTS:
+            with self._store.subjects(self._store.gallery(job.gallery)) as subjects:
+                names = subjects.between(*chunk.subjects).values()
+            finished = [Finished(JobResult(0, name, error=Fault(fatal.code, str(fatal))), [name]) for name in names]
         else:
-            outcomes = self._outcomes(job, order, inputs)
-        pairs = zip(inputs.items(), outcomes, strict=True)
-        self._queue.finish(chunk, [_finished(position, item, outcome) for (position, item), outcome in pairs])
+            assert job.false_pairs
+            work = partial(duplicates_among, self._store, self._matcher, chunk.subjects, job.false_pairs)
+            finished = steadily(self._store, self._store.gallery(job.gallery), work)
+        self._queue.finish(chunk, finished)
 
     def _outcomes(self, job: Job, order: JobOrder, inputs: Mapping[int, JobInput]) -> Iterable[Outcome]:
         def applicant(item: JobInput) -> Applicant:

@@ -92,6 +92,7 @@ class Steps:
         self.move.filled()
 
     def _warm(self, gallery: GalleryRecord) -> None:
+        self.store.packs.mend(gallery.under(self._candidate))
         if self.matcher.warm(gallery.key):
             self.move.warmed()
 

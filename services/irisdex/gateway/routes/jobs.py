@@ -8,10 +8,12 @@ from fastapi.responses import StreamingResponse
 from pydantic import Field
 
 from irisdex.core.access import Scope
+from irisdex.core.duplicates import DEFAULT_FALSE_PAIRS
 from irisdex.core.errors import DuplicateEye, Forbidden, InvalidArgument
-from irisdex.core.jobs import Fault, Job, JobKind, JobOrder, JobResult
+from irisdex.core.jobs import BATCH_KINDS, Fault, Job, JobKind, JobOrder, JobResult
 from irisdex.core.names import ID_PATTERN
 from irisdex.core.records import Page
+from irisdex.deduplication.results import from_results
 from irisdex.gateway.call import PAGE, After, Call, GalleryName, Limit, allowed
 from irisdex.gateway.forms import IdempotencyKey, Rate, TermsFields, attempt
 from irisdex.gateway.problems import documented
@@ -25,23 +27,25 @@ _FORMATS = {"jsonl": ("application/x-ndjson", as_json_lines), "csv": ("text/csv"
 _SCOPES = {
     JobKind.IDENTIFY: [Scope.IDENTIFY],
     JobKind.ENROLL: [Scope.ENROLL, Scope.ADD_EYE],
+    JobKind.DEDUPE: [Scope.LIST],
     JobKind.RETRAIN: [Scope.ADMIN],
 }
 
 
 class JobForm(TermsFields):
-    kind: Literal["identify", "enroll", "retrain"]
+    kind: Literal["identify", "enroll", "dedupe", "retrain"]
     archive: UploadFile | None = Field(
         None, description="A ZIP or TAR file with a manifest, or a folder for each subject."
     )
     prefix: str | None = Field(None, description="In place of an archive: a folder below GALLERY/ in the inbox bucket.")
     fpir: Rate = None
     allow_duplicate: bool = False
+    false_pairs: float = Field(DEFAULT_FALSE_PAIRS, description="For `dedupe`: how many are to be expected, at most.")
 
     def source(self) -> IO[bytes] | str | None:
-        if self.kind == "retrain":
-            if self.model_dump(exclude_defaults=True).keys() - {"kind"}:
-                raise InvalidArgument("a gallery retrains on its own images: send the kind, and nothing else")
+        if self.kind not in BATCH_KINDS:
+            if self.model_dump(exclude_defaults=True).keys() - {"kind", "false_pairs"}:
+                raise InvalidArgument(f"a job to {self.kind} works on the gallery's own images, and takes no others")
             return None
         if self.archive and self.prefix is None:
             return self.archive.file
@@ -69,7 +73,7 @@ def submit_job(
     response: Response,
     idempotency_key: IdempotencyKey = None,
 ) -> Job:
-    """Identify or enrol many images in the background, which needs the scopes for one too; or retrain, as admin."""
+    """Identify or enrol many images, with the scopes for one too; deduplicate, with `list`; or retrain, as admin."""
     for scope in _SCOPES[kind := JobKind(form.kind)] + [Scope.ALLOW_DUPLICATE] * form.allow_duplicate:
         call.require(scope)
     call.check_rate(gallery, "fpir", form.fpir)
@@ -77,6 +81,8 @@ def submit_job(
     jobs, access = call.engine.jobs, call.engine.administration
 
     def start() -> Job:
+        if kind is JobKind.DEDUPE:
+            return jobs.dedupe(gallery, form.false_pairs, call.key.id)
         if source is None:
             return call.engine.recipes.retrain(gallery, call.key.id)
         return jobs.submit(gallery, order, source, call.key.id)
@@ -84,7 +90,7 @@ def submit_job(
     if idempotency_key is None:
         return located(start(), response)
     blocks = () if source is None or isinstance(source, str) else iter(lambda: source.read(2**20), b"")
-    this = attempt(call, idempotency_key, ["job", order, form.prefix], blocks)
+    this = attempt(call, idempotency_key, ["job", order, form.prefix, form.false_pairs], blocks)
     if (first := access.replayed(this)) is None:
         mine = start().id
         if (first := access.settle(this, mine)) != mine:
@@ -121,6 +127,13 @@ def job_results(call: Analyst, job: OwnJob, format: Literal["jsonl", "csv"] = "j
     results = (_as_allowed(call, result) for result in call.engine.jobs.results(job.id))
     headers = {"Content-Disposition": f'attachment; filename="{job.id}.{format}"'}
     return StreamingResponse(_in_blocks(lines(results)), headers=headers, media_type=media_type)
+
+
+@router.get("/jobs/{id}/clusters")
+def job_clusters(call: Analyst, job: OwnJob) -> list[list[str]]:
+    """Of a deduplication: the groups of subjects that its pairs so far make, largest first."""
+    call.audited = True
+    return from_results(call.engine.jobs.results(job.id)).clusters
 
 
 @router.post("/jobs/{id}/cancel")

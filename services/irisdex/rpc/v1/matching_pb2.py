@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from irisdex.rpc.v1 import values_pb2 as irisdex_dot_rpc_dot_v1_dot_values__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dirisdex/rpc/v1/matching.proto\x12\x0eirisdex.rpc.v1\x1a\x1birisdex/rpc/v1/values.proto\"\xe7\x01\n\rSearchRequest\x12\r\n\x05shard\x18\x01 \x01(\r\x12\x0e\n\x06shards\x18\x02 \x01(\r\x12\x0f\n\x07gallery\x18\x03 \x01(\x03\x12\r\n\x05stamp\x18\x04 \x01(\x03\x12(\n\x06probes\x18\x05 \x03(\x0b\x32\x18.irisdex.rpc.v1.Template\x12\r\n\x05limit\x18\x06 \x01(\r\x12\x14\n\x07subject\x18\x07 \x01(\x03H\x00\x88\x01\x01\x12\x12\n\x05since\x18\x08 \x01(\x03H\x01\x88\x01\x01\x12\r\n\x05\x65xact\x18\t \x01(\x08\x12\x0f\n\x07\x65\x64ition\x18\n \x01(\x03\x42\n\n\x08_subjectB\x08\n\x06_since\"5\n\x04Hits\x12\x10\n\x08subjects\x18\x01 \x03(\x03\x12\x0b\n\x03raw\x18\x02 \x03(\x02\x12\x0e\n\x06scores\x18\x03 \x03(\x02\"F\n\x0eSearchResponse\x12\"\n\x04hits\x18\x01 \x03(\x0b\x32\x14.irisdex.rpc.v1.Hits\x12\x10\n\x08\x63ompared\x18\x02 \x01(\x03\"!\n\x0eRefreshRequest\x12\x0f\n\x07gallery\x18\x01 \x01(\x03\"\x11\n\x0fRefreshResponse\"\x1e\n\x0bWarmRequest\x12\x0f\n\x07gallery\x18\x01 \x01(\x03\"\x1c\n\x0cWarmResponse\x12\x0c\n\x04warm\x18\x01 \x01(\x08\x32\xe9\x01\n\x0fMatchingService\x12G\n\x06Search\x12\x1d.irisdex.rpc.v1.SearchRequest\x1a\x1e.irisdex.rpc.v1.SearchResponse\x12J\n\x07Refresh\x12\x1e.irisdex.rpc.v1.RefreshRequest\x1a\x1f.irisdex.rpc.v1.RefreshResponse\x12\x41\n\x04Warm\x12\x1b.irisdex.rpc.v1.WarmRequest\x1a\x1c.irisdex.rpc.v1.WarmResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dirisdex/rpc/v1/matching.proto\x12\x0eirisdex.rpc.v1\x1a\x1birisdex/rpc/v1/values.proto\"\xa5\x02\n\rSearchRequest\x12\r\n\x05shard\x18\x01 \x01(\r\x12\x0e\n\x06shards\x18\x02 \x01(\r\x12\x0f\n\x07gallery\x18\x03 \x01(\x03\x12\r\n\x05stamp\x18\x04 \x01(\x03\x12(\n\x06probes\x18\x05 \x03(\x0b\x32\x18.irisdex.rpc.v1.Template\x12\r\n\x05limit\x18\x06 \x01(\r\x12\x14\n\x07subject\x18\x07 \x01(\x03H\x00\x88\x01\x01\x12\x12\n\x05since\x18\x08 \x01(\x03H\x01\x88\x01\x01\x12\r\n\x05\x65xact\x18\t \x01(\x08\x12\x0f\n\x07\x65\x64ition\x18\n \x01(\x03\x12\x12\n\x05\x66loor\x18\x0b \x01(\x02H\x02\x88\x01\x01\x12\x13\n\x06\x62\x65\x66ore\x18\x0c \x01(\x03H\x03\x88\x01\x01\x42\n\n\x08_subjectB\x08\n\x06_sinceB\x08\n\x06_floorB\t\n\x07_before\"5\n\x04Hits\x12\x10\n\x08subjects\x18\x01 \x03(\x03\x12\x0b\n\x03raw\x18\x02 \x03(\x02\x12\x0e\n\x06scores\x18\x03 \x03(\x02\"F\n\x0eSearchResponse\x12\"\n\x04hits\x18\x01 \x03(\x0b\x32\x14.irisdex.rpc.v1.Hits\x12\x10\n\x08\x63ompared\x18\x02 \x01(\x03\"!\n\x0eRefreshRequest\x12\x0f\n\x07gallery\x18\x01 \x01(\x03\"\x11\n\x0fRefreshResponse\"\x1e\n\x0bWarmRequest\x12\x0f\n\x07gallery\x18\x01 \x01(\x03\"\x1c\n\x0cWarmResponse\x12\x0c\n\x04warm\x18\x01 \x01(\x08\x32\xe9\x01\n\x0fMatchingService\x12G\n\x06Search\x12\x1d.irisdex.rpc.v1.SearchRequest\x1a\x1e.irisdex.rpc.v1.SearchResponse\x12J\n\x07Refresh\x12\x1e.irisdex.rpc.v1.RefreshRequest\x1a\x1f.irisdex.rpc.v1.RefreshResponse\x12\x41\n\x04Warm\x12\x1b.irisdex.rpc.v1.WarmRequest\x1a\x1c.irisdex.rpc.v1.WarmResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,19 +33,19 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'irisdex.rpc.v1.matching_pb2
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_SEARCHREQUEST']._serialized_start=79
-  _globals['_SEARCHREQUEST']._serialized_end=310
-  _globals['_HITS']._serialized_start=312
-  _globals['_HITS']._serialized_end=365
-  _globals['_SEARCHRESPONSE']._serialized_start=367
-  _globals['_SEARCHRESPONSE']._serialized_end=437
-  _globals['_REFRESHREQUEST']._serialized_start=439
-  _globals['_REFRESHREQUEST']._serialized_end=472
-  _globals['_REFRESHRESPONSE']._serialized_start=474
-  _globals['_REFRESHRESPONSE']._serialized_end=491
-  _globals['_WARMREQUEST']._serialized_start=493
-  _globals['_WARMREQUEST']._serialized_end=523
-  _globals['_WARMRESPONSE']._serialized_start=525
-  _globals['_WARMRESPONSE']._serialized_end=553
-  _globals['_MATCHINGSERVICE']._serialized_start=556
-  _globals['_MATCHINGSERVICE']._serialized_end=789
+  _globals['_SEARCHREQUEST']._serialized_end=372
+  _globals['_HITS']._serialized_start=374
+  _globals['_HITS']._serialized_end=427
+  _globals['_SEARCHRESPONSE']._serialized_start=429
+  _globals['_SEARCHRESPONSE']._serialized_end=499
+  _globals['_REFRESHREQUEST']._serialized_start=501
+  _globals['_REFRESHREQUEST']._serialized_end=534
+  _globals['_REFRESHRESPONSE']._serialized_start=536
+  _globals['_REFRESHRESPONSE']._serialized_end=553
+  _globals['_WARMREQUEST']._serialized_start=555
+  _globals['_WARMREQUEST']._serialized_end=585
+  _globals['_WARMRESPONSE']._serialized_start=587
+  _globals['_WARMRESPONSE']._serialized_end=615
+  _globals['_MATCHINGSERVICE']._serialized_start=618
+  _globals['_MATCHINGSERVICE']._serialized_end=851
 # @@protoc_insertion_point(module_scope)

@@ -33,6 +33,8 @@ class SearchRequest(_message.Message):
     SINCE_FIELD_NUMBER: _builtins.int
     EXACT_FIELD_NUMBER: _builtins.int
     EDITION_FIELD_NUMBER: _builtins.int
+    FLOOR_FIELD_NUMBER: _builtins.int
+    BEFORE_FIELD_NUMBER: _builtins.int
     shard: _builtins.int
     """The shard that the caller takes this to be. A replica of any other refuses."""
     shards: _builtins.int
@@ -47,6 +49,10 @@ class SearchRequest(_message.Message):
     exact: _builtins.bool
     edition: _builtins.int
     """Compare only with the samples that are left under the probes' recipe, as they are in this edition."""
+    floor: _builtins.float
+    """Leave out hits whose raw score is no higher."""
+    before: _builtins.int
+    """Subjects with this key, or a higher one, need not be compared."""
     @_builtins.property
     def probes(self) -> _containers.RepeatedCompositeFieldContainer[_values_pb2.Template]: ...
     def __init__(
@@ -62,15 +68,25 @@ class SearchRequest(_message.Message):
         since: _builtins.int | None = ...,
         exact: _builtins.bool = ...,
         edition: _builtins.int = ...,
+        floor: _builtins.float | None = ...,
+        before: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_since", b"_since", "_subject", b"_subject", "since", b"since", "subject", b"subject"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_before", b"_before", "_floor", b"_floor", "_since", b"_since", "_subject", b"_subject", "before", b"before", "floor", b"floor", "since", b"since", "subject", b"subject"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_since", b"_since", "_subject", b"_subject", "edition", b"edition", "exact", b"exact", "gallery", b"gallery", "limit", b"limit", "probes", b"probes", "shard", b"shard", "shards", b"shards", "since", b"since", "stamp", b"stamp", "subject", b"subject"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_before", b"_before", "_floor", b"_floor", "_since", b"_since", "_subject", b"_subject", "before", b"before", "edition", b"edition", "exact", b"exact", "floor", b"floor", "gallery", b"gallery", "limit", b"limit", "probes", b"probes", "shard", b"shard", "shards", b"shards", "since", b"since", "stamp", b"stamp", "subject", b"subject"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__before: _TypeAlias = _typing.Literal["before"]  # noqa: Y015
+    _WhichOneofArgType__before: _TypeAlias = _typing.Literal["_before", b"_before"]  # noqa: Y015
+    _WhichOneofReturnType__floor: _TypeAlias = _typing.Literal["floor"]  # noqa: Y015
+    _WhichOneofArgType__floor: _TypeAlias = _typing.Literal["_floor", b"_floor"]  # noqa: Y015
     _WhichOneofReturnType__since: _TypeAlias = _typing.Literal["since"]  # noqa: Y015
     _WhichOneofArgType__since: _TypeAlias = _typing.Literal["_since", b"_since"]  # noqa: Y015
     _WhichOneofReturnType__subject: _TypeAlias = _typing.Literal["subject"]  # noqa: Y015
     _WhichOneofArgType__subject: _TypeAlias = _typing.Literal["_subject", b"_subject"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__before) -> _WhichOneofReturnType__before | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__floor) -> _WhichOneofReturnType__floor | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__since) -> _WhichOneofReturnType__since | None: ...
     @_typing.overload

@@ -174,6 +174,7 @@ def upgrade() -> None:
         sa.Column("key_id", sa.String(), nullable=True),
         sa.Column("kind", sa.String(), nullable=False),
         sa.Column("sealed_order", sa.LargeBinary(), nullable=True),
+        sa.Column("false_pairs", sa.Double(), nullable=True),
         sa.Column("state", sa.String(), nullable=False),
         sa.Column("total", sa.Integer(), nullable=False),
         sa.Column("done", sa.Integer(), nullable=False),
@@ -190,6 +191,24 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index(op.f("ix_jobs_due_at"), "jobs", ["due_at"], unique=False)
+    op.create_table(
+        "packs",
+        sa.Column("id", KEY, nullable=False),
+        sa.Column("gallery_id", KEY, nullable=False),
+        sa.Column("recipe_id", sa.String(), nullable=False),
+        sa.Column("first", sa.BigInteger(), nullable=False),
+        sa.Column("last", sa.BigInteger(), nullable=False),
+        sa.Column("revision", sa.BigInteger(), nullable=False),
+        sa.Column("protection_keys", sa.Integer(), nullable=False),
+        sa.Column("sealed", sa.LargeBinary(), nullable=True),
+        sa.ForeignKeyConstraint(["gallery_id"], ["galleries.id"], ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(
+            ["recipe_id"],
+            ["recipes.id"],
+        ),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("packs_by_sample", "packs", ["gallery_id", "last", "first"], unique=False)
     op.create_table(
         "subjects",
         sa.Column("id", KEY, nullable=False),
@@ -226,6 +245,8 @@ def upgrade() -> None:
         sa.Column("first", sa.Integer(), nullable=False),
         sa.Column("size", sa.Integer(), nullable=False),
         sa.Column("blob", sa.String(), nullable=True),
+        sa.Column("first_subject", sa.BigInteger(), nullable=True),
+        sa.Column("last_subject", sa.BigInteger(), nullable=True),
         sa.Column("due_at", sa.DateTime(), nullable=True),
         sa.Column("attempts", sa.Integer(), nullable=False),
         sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], ondelete="CASCADE"),
@@ -280,6 +301,7 @@ def upgrade() -> None:
     op.create_index(op.f("ix_samples_eye_id"), "samples", ["eye_id"], unique=False)
     op.create_index("samples_by_rank", "samples", ["gallery_id", "cohort_rank", "id"], unique=False)
     op.create_index("samples_by_revision", "samples", ["gallery_id", "revision"], unique=False)
+    op.create_index("samples_in_order", "samples", ["gallery_id", "id"], unique=False)
     op.create_table(
         "templates",
         sa.Column("sample_id", KEY, nullable=False),

@@ -1,0 +1,1 @@
+"""Finds every pair that shows the same eye, among files or in a gallery."""
