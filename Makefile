@@ -5,7 +5,7 @@ UV := .tools/uv/bin/uv
 TORCH := torch==2.13.0
 FROM_RECIPES := rm -rf triton_models && $(BIN)/irisdex triton-models triton_models && $(BIN)/python tests/golden/update.py
 
-.PHONY: install lint test format stack proto wheel train papers clean
+.PHONY: install lint test format stack bench proto wheel train papers clean
 
 install: .venv/.installed
 
@@ -35,6 +35,10 @@ format: install
 # The whole platform on loopback, until Ctrl-C.
 stack: install
 	$(BIN)/python -m stack
+
+# Every benchmark, with the stack.
+bench: install
+	$(BIN)/python -m stack.bench
 
 proto: install
 	$(BIN)/python proto/generate.py services

@@ -127,8 +127,12 @@ def test_a_likely_slip_is_named(command, people, own_home, arguments, status, ca
 
 
 def test_benchmarks_give_ratios_to_their_peers(command, people):
-    (search,) = command("bench", "search", "--size", "3000", "--json").rows
-    assert search["times_faiss"] == pytest.approx(search["faiss_ms"] / search["search_ms"])
-    assert search["mates_found"] == search["probes"]
-    (extraction,) = command("bench", "extract", "--from", "people", "--json").rows
-    assert extraction["times_decoding"] == pytest.approx(extraction["extract_ms"] / extraction["decode_ms"])
+    rows = command("bench", "--size", "1000", "--json").rows
+    figures = {(row["what"], row["through"]): row for row in rows}
+    search = figures["search, 1 probe", "library"]
+    assert (search["peer"], search["ratio"]) == ("faiss", pytest.approx(search["value"] / search["peer_value"]))
+    assert {through for what, through in figures if what == "erase"} == {"library", "command", "server"}
+    assert all(row["value"] >= 0 for row in rows)
+    for what in ("fillers' mean score", "fillers' spread of scores"):
+        assert figures[what, "library"]["ratio"] == pytest.approx(1, abs=0.1)
+    assert command("bench", "extract", "--from", "people", "--json").rows[0]["peer"] == "cv2.imdecode"

@@ -1,80 +1,107 @@
 """The index beside faiss's IndexBinaryFlat, which is given the same bits and rotations but can use no mask."""
 
-import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from itertools import chain
-from typing import TypeVar
+import resource
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 
+from irisdex.bench.figures import Figure
 from irisdex.bench.fillers import fillers
+from irisdex.bench.people import People
+from irisdex.bench.timing import median_ms
 from irisdex.core.arrays import Bytes, Words
-from irisdex.core.errors import MissingExtra
-from irisdex.core.packing import MASK, pack_probes, pack_references, stack
+from irisdex.core.calibration import DEFAULT_FPIR, Calibration
+from irisdex.core.packing import MASK, WORDS, pack_probes, pack_references, stack
 from irisdex.core.template import Template
 from irisdex.engine.deciding import CANDIDATES
-from irisdex.library.stateless import extract
-from irisdex.matching.index import Index
-from irisdex.parallel import cores, in_parallel
+from irisdex.matching.cohort import COHORT_EYES, Cohort
+from irisdex.matching.fusion import AS_SHOWN
+from irisdex.matching.index import Index, first_pass_scores
+from irisdex.matching.similarity import similarity
+from irisdex.parallel import cores
 from irisdex.recipes import DEFAULT_RECIPE, find_recipe
-from irisdex.rendering import Shot, render_eye
 
-R = TypeVar("R")
+AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "", "FAISS_SIMD_LEVEL": "AVX2", "FAISS_OPT_LEVEL": "AVX2"}
+"""The environment that holds both to it."""
 
-_PROBES = 9
-_FILLER_EYES = 48
-
-
-@dataclass(frozen=True, slots=True)
-class SearchTimes:
-    size: int
-    threads: int
-    probes: int
-    mates_found: int
-    faiss_ms: float
-    search_ms: float
-    exact_ms: float
-    times_faiss: float
-    exact_times_faiss: float
+_SINGLY, _TOGETHER = 15, 100
+_MOST_WITH_PEER = 2_000_000
+_MEASURED_FROM = 500_000
+"""Eyes. With fewer, the process's own memory hides theirs."""
+_COMPARED = 2000
 
 
-def time_search(size: int) -> SearchTimes:
-    try:
-        import faiss
-    except ImportError:
-        raise MissingExtra.named("bench") from None
+def time_search(people: People, sizes: Iterable[int], *, recall: bool) -> Iterator[Figure]:
+    import faiss
 
-    probes, mates = _rendered(range(_PROBES), 0), _rendered(range(_PROBES), 1)
-    eyes = stack(_rendered(range(_PROBES, _PROBES + _FILLER_EYES), 0))
-    index, peer = Index(), faiss.IndexBinaryFlat(64 * MASK)
     faiss.omp_set_num_threads(cores())
-    for codes in chain(fillers(eyes, size - _PROBES, np.random.default_rng(0)), [stack(mates)]):
-        words = pack_references(codes)
-        index.add(index.size + np.arange(len(words)), words)
-        peer.add(_bits(words))
+    calibration, rng = find_recipe(DEFAULT_RECIPE).calibration, np.random.default_rng(0)
+    probes = [each.template for each in people.probes(_TOGETHER)]
+    index, peer = Index(), faiss.IndexBinaryFlat(64 * MASK)
+    cohort = Cohort(next(fillers(people.codes, COHORT_EYES, rng)))
+    search = partial(index.search, limit=CANDIDATES, scaling=partial(cohort.scaling, calibration))
+    ours = partial(search, cut=calibration.shortlist_cut), partial(search, cut=None)
 
-    cut = find_recipe(DEFAULT_RECIPE).calibration.shortlist_cut
-    ours, found = _median_ms(lambda probe: index.search([probe], CANDIDATES, cut).hits[0], probes)
-    exact, _ = _median_ms(lambda probe: index.search([probe], CANDIDATES, None), probes)
-    theirs, _ = _median_ms(lambda probe: peer.search(_bits(pack_probes(stack([probe]))[0, 1:-1]), CANDIDATES), probes)
-    right = sum(bool(hits) and hits[0].subject == mate for mate, hits in enumerate(found, size - _PROBES))
-    return SearchTimes(size, cores(), _PROBES, right, theirs, ours, exact, theirs / ours, theirs / exact)
+    def add(codes: Bytes, size: int) -> None:
+        index.add(index.size + np.arange(len(codes)), words := pack_references(codes))
+        if size <= _MOST_WITH_PEER:
+            peer.add(_bits(words))
+
+    def theirs(batch: Sequence[Template]) -> object:
+        return peer.search(_bits(pack_probes(stack(batch))[:, 1:-1].reshape(-1, WORDS)), CANDIDATES)
+
+    add(stack([eye[0].template for eye in people.eyes]), 0)
+    for work in (*ours, theirs):
+        work(probes[:1])
+    for size in sorted(sizes):
+        works: list[Callable[[list[Template]], object]] = [*ours, theirs] if size <= _MOST_WITH_PEER else [*ours]
+        memory, before = _peak_memory(), index.size
+        for codes in fillers(people.codes, size - index.size, rng):
+            add(codes, size)
+        if size > _MOST_WITH_PEER and size - before >= _MEASURED_FROM:
+            yield Figure("memory for each eye", (_peak_memory() - memory) / (size - before), "bytes", size)
+        for name, batches in (("1 probe", [[each] for each in probes[:_SINGLY]]), (f"{_TOGETHER} probes", [probes])):
+            short, exact, *other = median_ms(batches, *works)
+            beside: dict[str, Any] = {"peer": "faiss", "peer_value": other[0]} if other else {}
+            yield Figure(f"search, {name}", short, eyes=size, **beside)
+            yield Figure(f"exact search, {name}", exact, eyes=size, **beside)
+        if recall and size <= _MOST_WITH_PEER:
+            every, bar = (
+                [each.template for each in people.probes()],
+                calibration.threshold(DEFAULT_FPIR * AS_SHOWN / size),
+            )
+            kept, found = (
+                {
+                    (number, hit.subject)
+                    for number, hits in enumerate(work(every).hits)
+                    for hit in hits
+                    if hit.score > bar
+                }
+                for work in ours
+            )
+            yield Figure("matches of the shortlist", len(kept & found), "", size, peer="exact", peer_value=len(found))
+    yield from _realism(people, calibration, rng)
 
 
-def _rendered(eyes: range, shot: int) -> list[Template]:
-    return list(in_parallel(lambda eye: extract(render_eye(eye, Shot.typical(2 * eye + shot)).pixels), eyes))
+def _realism(people: People, calibration: Calibration, rng: np.random.Generator) -> Iterator[Figure]:
+    probes = [eye[1].template for eye in people.eyes]
+    made = [Template(probes[0].recipe, code.tobytes()) for code in next(fillers(people.codes, _COMPARED, rng))]
+    figures = [
+        (scores.mean(), scores.std(), 100 * (first_pass_scores(probes, others) > calibration.shortlist_cut).mean())
+        for others in (made, people.donors[:_COMPARED])
+        for scores in [similarity(probes, others)]
+    ]
+    names = ("mean score", ""), ("spread of scores", ""), ("share on the shortlist", "%")
+    for (name, unit), filler, real in zip(names, *figures, strict=True):
+        yield Figure(f"fillers' {name}", float(filler), unit, peer="strangers", peer_value=float(real))
 
 
 def _bits(words: Words) -> Bytes:
     return np.ascontiguousarray(words[:, :MASK]).view(np.uint8)
 
 
-def _median_ms(search: Callable[[Template], R], probes: Sequence[Template]) -> tuple[float, list[R]]:
-    search(probes[0])
-    seconds, results = [], []
-    for probe in probes:
-        started = time.perf_counter()
-        results.append(search(probe))
-        seconds.append(time.perf_counter() - started)
-    return 1000 * float(np.median(seconds)), results
+def _peak_memory() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)

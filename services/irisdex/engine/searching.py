@@ -55,8 +55,9 @@ def identify(
         results = iter(question.answers([item.shown for item in batch if isinstance(item.shown, list)]))
         return [next(results) if isinstance(item.shown, list) else item.shown for item in batch]
 
+    lone = isinstance(probes, list) and len(probes) == 1  # Then the gallery has only just been read.
     for batch in _batches(in_parallel(lambda probe: steadily(store, gallery, partial(asked, probe)), probes)):
-        yield from steadily(store, store.gallery(gallery.key), partial(answered, batch))
+        yield from steadily(store, gallery if lone else store.gallery(gallery.key), partial(answered, batch))
 
 
 def _batches(items: Iterable[_Asked]) -> Iterator[list[_Asked]]:

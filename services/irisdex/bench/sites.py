@@ -1,0 +1,54 @@
+"""The throwaway galleries of a benchmark, and the processes that serve them."""
+
+import os
+import re
+import secrets
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from irisdex.bench.extraction import COMMAND
+from irisdex.bench.fillers import fillers
+from irisdex.bench.people import People
+from irisdex.core.errors import Unavailable
+from irisdex.store.store import Store
+
+
+def grow(store: Store, gallery: str, people: People, size: int) -> None:
+    record = store.gallery(gallery)
+    for codes in fillers(people.codes, size - record.samples, np.random.default_rng(size)):
+        store.fill(record, codes)
+
+
+@contextmanager
+def own_master_key() -> Iterator[None]:
+    """So that a store which lasts minutes leaves no key file behind."""
+    given = os.environ.get("IRISDEX_MASTER_KEY")
+    os.environ["IRISDEX_MASTER_KEY"] = given or secrets.token_hex(32)
+    try:
+        yield
+    finally:
+        if given is None:
+            del os.environ["IRISDEX_MASTER_KEY"]
+
+
+@contextmanager
+def one_process(folder: Path) -> Iterator[tuple[str, str]]:
+    """The URL of a server on that folder, and its admin key."""
+    key, log = secrets.token_hex(32), folder.with_name("server.log")
+    environment = os.environ | {"IRISDEX_ADMIN_KEY": key, "IRISDEX_S3_INBOX": ""}
+    with log.open("wb") as file:
+        server = subprocess.Popen([*COMMAND, "serve", "--port=0", f"--store={folder}"], stderr=file, env=environment)
+    try:
+        while not (listening := re.search(r"listening on (\S+)\n", log.read_text())):
+            if server.poll() is not None:
+                raise Unavailable(f"the server did not start: {log.read_text()[-500:]}")
+            time.sleep(0.01)
+        yield listening[1], key
+    finally:
+        server.terminate()
+        server.wait()
