@@ -1,6 +1,7 @@
 """Work spread over every core. The heavy calls all release the interpreter's lock, so threads are enough."""
 
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -8,8 +9,12 @@ from contextvars import copy_context
 from itertools import chain, islice
 from typing import TypeVar
 
+from irisdex.core.context import in_background
+
 T = TypeVar("T")
 R = TypeVar("R")
+
+_NICENESS = 15
 
 
 def cores() -> int:
@@ -17,14 +22,23 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def give_way() -> None:
+    """Lower this thread's priority for good, and that of the threads that it starts. Only Linux has one for each."""
+    if sys.platform == "linux":
+        os.nice(max(_NICENESS - os.nice(0), 0))
+
+
 def in_parallel(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """Like `map`, and in order. Only a few items are in hand at once, however many there are."""
+    """Like `map`, and in order. Only a few items are in hand at once, however many there are.
+
+    A job's threads give way to the others.
+    """
     threads, items = cores(), iter(items)
     first = list(islice(items, 2))
     if threads == 1 or len(first) < 2:
         yield from map(work, chain(first, items))
         return
-    with ThreadPoolExecutor(threads) as pool:
+    with ThreadPoolExecutor(threads, initializer=give_way if in_background() else None) as pool:
         running: deque[Future[R]] = deque()
         for item in chain(first, items):
             running.append(pool.submit(copy_context().run, work, item))

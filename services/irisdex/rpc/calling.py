@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 
 import grpc
 
-from irisdex.core.context import REQUEST_ID_HEADER, request_id, seconds_left
+from irisdex.core.context import BACKGROUND_HEADER, REQUEST_ID_HEADER, in_background, request_id, seconds_left
 from irisdex.core.errors import IrisdexError
 from irisdex.core.limits import MAX_IMAGE_BYTES
 from irisdex.rpc.errors import from_status
@@ -60,6 +60,7 @@ class Replicas(Generic[Stub]):
 
     def call_one(self, method: "grpc.UnaryUnaryMultiCallable[Request, Response]", request: Request) -> Response:
         try:
-            return method(request, timeout=seconds_left(), metadata=((REQUEST_ID_HEADER, request_id()),))
+            metadata = (REQUEST_ID_HEADER, request_id()), (BACKGROUND_HEADER, "1" * in_background())
+            return method(request, timeout=seconds_left(), metadata=metadata)
         except grpc.RpcError as failure:
             raise from_status(self._name, failure) from None

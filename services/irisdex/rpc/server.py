@@ -5,15 +5,16 @@ import math
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from contextvars import copy_context
 from typing import Any, Self
 
 import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 
-from irisdex.core.context import DEADLINE_SECONDS, REQUEST_ID_HEADER, serving
+from irisdex.core.context import BACKGROUND_HEADER, DEADLINE_SECONDS, REQUEST_ID_HEADER, serving
 from irisdex.core.errors import InvalidArgument, IrisdexError, Unavailable
 from irisdex.core.limits import MAX_VIDEO_SECONDS
-from irisdex.parallel import cores
+from irisdex.parallel import cores, give_way
 from irisdex.rpc.calling import MESSAGE_LIMIT
 from irisdex.rpc.errors import abort
 from irisdex.rpc.trust import Trust
@@ -46,7 +47,7 @@ class Server:
         threads = threads or max(8, 2 * cores())
         self.grpc = grpc.server(
             ThreadPoolExecutor(threads),
-            interceptors=[_Guard()],
+            interceptors=[_Guard(ThreadPoolExecutor(threads, initializer=give_way))],
             options=_OPTIONS,
             maximum_concurrent_rpcs=threads * _WAITING_PER_THREAD,
         )
@@ -88,16 +89,22 @@ class Server:
 
 
 class _Guard(grpc.ServerInterceptor):
+    def __init__(self, background: ThreadPoolExecutor) -> None:
+        self._background = background
+
     def intercept_service(
         self, continuation: Callable[[Any], Any], handler_call_details: grpc.HandlerCallDetails
     ) -> Any:
         handler, method = continuation(handler_call_details), handler_call_details.method
         if handler is None or not method.startswith("/irisdex."):
             return handler
-        request_id = str(dict(handler_call_details.invocation_metadata).get(REQUEST_ID_HEADER, ""))
+        metadata = dict(handler_call_details.invocation_metadata)
+        request_id, background = str(metadata.get(REQUEST_ID_HEADER, "")), bool(metadata.get(BACKGROUND_HEADER))
 
         def unary(request: Any, context: grpc.ServicerContext) -> Any:
-            with _guarded(method, request_id, context, DEADLINE_SECONDS):
+            with _guarded(method, request_id, context, DEADLINE_SECONDS, background):
+                if background:
+                    return self._background.submit(copy_context().run, handler.unary_unary, request, context).result()
                 return handler.unary_unary(request, context)
 
         def stream(requests: Iterator[Any], context: grpc.ServicerContext) -> Iterator[Any]:
@@ -114,8 +121,10 @@ class _Guard(grpc.ServerInterceptor):
 
 
 @contextmanager
-def _guarded(method: str, request_id: str, context: grpc.ServicerContext, seconds: float) -> Iterator[None]:
-    with serving(request_id, min(context.time_remaining() or seconds, seconds)):
+def _guarded(
+    method: str, request_id: str, context: grpc.ServicerContext, seconds: float, background: bool = False
+) -> Iterator[None]:
+    with serving(request_id, min(context.time_remaining() or seconds, seconds), background=background):
         try:
             yield
         except IrisdexError as error:

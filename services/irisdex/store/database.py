@@ -1,20 +1,24 @@
 """Connections, and the schema's upgrade."""
 
+import math
 import sqlite3
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, Column, Connection, Engine, Select, Table, create_engine, event, inspect, make_url, text
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy.exc import DBAPIError, InvalidatePoolError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from irisdex.core.errors import StoreError
 from irisdex.store.tables import SCHEMA_REVISION
 
 _PATIENCE_SECONDS = 120
+_IDLE_SECONDS = 0.2
 _SCHEMA_LOCK = 0x1815DE8
 
 
@@ -120,7 +124,6 @@ class PostgresDatabase(Database):
             pool_size=8,
             max_overflow=16,
             pool_timeout=10,
-            pool_pre_ping=True,
             # The last two end a process that stalls while it holds a gallery's lock, and a wait on a vanished server.
             connect_args={
                 "connect_timeout": 5,
@@ -129,6 +132,8 @@ class PostgresDatabase(Database):
             },
             hide_parameters=True,
         )
+        event.listen(engine, "checkin", lambda _, record: record.info.update(used=time.monotonic()))
+        event.listen(engine, "checkout", partial(_ping_if_idle, engine))
         super().__init__(engine, f"Postgres at {address.host}")
 
     def load(self, connection: Connection, table: Table, columns: Sequence[str], rows: list[tuple[Any, ...]]) -> None:
@@ -141,3 +146,12 @@ class PostgresDatabase(Database):
 
     def _lock_schema(self, connection: Connection) -> None:
         connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_SCHEMA_LOCK})")
+
+
+def _ping_if_idle(engine: Engine, connection: Any, record: Any, _: Any) -> None:
+    """Postgres may have restarted meanwhile. To ask each time would double the round trips of a request."""
+    if time.monotonic() - record.info.get("used", math.inf) > _IDLE_SECONDS:
+        try:
+            engine.dialect.do_ping(connection)
+        except engine.dialect.loaded_dbapi.Error as error:
+            raise InvalidatePoolError from error

@@ -26,6 +26,9 @@ _SPOILT_WEIGHT = 0.15
 """Of spoilt pictures, it matters much that strangers stay apart, and little that mates are found."""
 _HARD_FROM = 0.6
 """From this point of training on, the forward pass uses bits, as matching does."""
+_TUNING_FOCUS = 2.0
+"""Scores are multiplied by this, so that only the worst mates count. On a poor camera all would, and the encoder would
+learn to raise every score, at the cost of the tail."""
 
 
 class CodeNet(nn.Module):
@@ -132,24 +135,24 @@ def _harden(soft: Tensor, hard: Tensor) -> Tensor:
     return soft + (hard - soft).detach()
 
 
-def code_loss(logits: tuple[Tensor, Tensor, Tensor], spoilt: Tensor, progress: float) -> Tensor:
+def code_loss(logits: tuple[Tensor, Tensor, Tensor], spoilt: Tensor, progress: float, focus: float = 1) -> Tensor:
     plane_logits, mask_logits, in_view = logits
     steepness = 1.5 + 2.5 * min(progress / _HARD_FROM, 1)
     planes, mask = (plane_logits * steepness).tanh(), (mask_logits * 2 * steepness).sigmoid()
     if progress >= _HARD_FROM:
         planes, mask = _harden(planes, plane_logits.sign()), _harden(mask, (mask_logits > 0).float())
     exact, shortlist = soft_scores(planes, mask * in_view)
-    return _separation(exact, spoilt) + 0.1 * _separation(2 * shortlist, spoilt)
+    return _separation(focus * exact, spoilt) + 0.1 * _separation(2 * focus * shortlist, spoilt)
 
 
 def train_encoder(
-    model: CodeNet, cameras: Sequence[Sequence[Mates]], run: Run, rate: float, *, begun: float = 0
+    model: CodeNet, cameras: Sequence[Sequence[Mates]], run: Run, rate: float, *, tuning: bool = False
 ) -> None:
-    """A model that has been trained before takes up the schedule of hardening from `begun`."""
+    """With `tuning`, the model has been trained before, and is to suit these very cameras."""
 
     def loss(batch: Sequence[Tensor], progress: float) -> Tensor:
         strips, spoilt = batch
-        return code_loss(model.logits(strips), spoilt, begun + (1 - begun) * progress)
+        return code_loss(model.logits(strips), spoilt, *((1, _TUNING_FOCUS) if tuning else (progress,)))
 
     with model.tied():
-        optimise(model, partial(draw_batch, cameras, run.batch), loss, rate, run)
+        optimise(model, partial(draw_batch, cameras, run.batch, gently=tuning), loss, rate, run)

@@ -23,6 +23,7 @@ _EYES_PER_GROUP = 8
 _SPOILT_EVERY = 4
 """Groups."""
 _MOST_RADIUS = 110
+_AS_TAKEN = 0.3
 FULL_BATCH_EYES = _EYES_PER_GROUP * _SPOILT_EVERY
 
 Mates = list[Scene]
@@ -39,11 +40,13 @@ def located_eyes(eyes: Sequence[Sequence[Picture]], session: Session) -> list[Ma
     return [mates for mates in in_workers(crop, range(len(eyes))) if len(mates) > 1]
 
 
-def draw_batch(cameras: Sequence[Sequence[Mates]], size: int, rng: np.random.Generator) -> tuple[Bytes, Flags]:
+def draw_batch(
+    cameras: Sequence[Sequence[Mates]], size: int, rng: np.random.Generator, *, gently: bool = False
+) -> tuple[Bytes, Flags]:
     """About `size` strips of different eyes, SHOTS of each in a row; and which of them are spoilt.
 
     The eyes come in groups that share a camera, real and simulated: strangers are most alike when only their irises
-    differ.
+    differ. With `gently`, some pictures stay as they were taken, and a small iris is blurred less.
     """
     groups = [
         (eyes, group)
@@ -59,8 +62,14 @@ def draw_batch(cameras: Sequence[Sequence[Mates]], size: int, rng: np.random.Gen
         for mates in (eyes[index] for index in group):
             for index in np.resize(rng.permutation(len(mates)), SHOTS):
                 spoilt.append(number % _SPOILT_EVERY == 0 and rng.random() < 0.7)
-                own = (camera, radius) if rng.random() < 0.8 else (Camera.random(rng, most_blur=1.8), _radius(rng))
-                strips.append(_strip(mates[index], *own, fault if spoilt[-1] else None, rng)[..., ::mirror])
+                own, own_radius = camera, radius
+                if rng.random() >= 0.8:
+                    own, own_radius = Camera.random(rng, most_blur=1.8), _radius(rng)
+                if gently and not spoilt[-1] and rng.random() < _AS_TAKEN:
+                    own, own_radius = Camera(1, 0, 0, 0, None), _MOST_RADIUS
+                elif gently:
+                    own = replace(own, blur=own.blur * min(mates[index].boundaries.iris.radius / _MOST_RADIUS, 1))
+                strips.append(_strip(mates[index], own, own_radius, fault if spoilt[-1] else None, rng)[..., ::mirror])
     return np.stack(strips), np.array(spoilt)
 
 

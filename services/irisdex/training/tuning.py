@@ -1,5 +1,6 @@
 """Adapts a recipe to a camera, from identity labels alone."""
 
+import copy
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -29,10 +30,11 @@ from irisdex.training.workers import in_workers
 T = TypeVar("T")
 
 _SEGMENTER = Run(600, 48, (0,), None, seconds=150)
-_ENCODER = Run(1500, 96, (1,), None, seconds=420)
+_ENCODER = Run(600, 96, (1,), None, seconds=480)
 _SEGMENTER_RATE = 3e-4
 _ENCODER_RATE = 4e-4
-_HARDENED = 0.4
+_EVEN_AT = 250
+"""Images at which the result lies half-way between the old weights and the new. Few images teach noise too."""
 _RENDERED, _SHUT = 300, 30
 """Eyes of other kinds, so that the segmenter does not forget them."""
 _SEGMENTER_SHARE = 0.35
@@ -95,7 +97,10 @@ def _encoder(start: bytes, segmenter: bytes, eyes: Sequence[Sequence[_Still]], r
     model = from_onnx(CodeNet(), start, shape)
     if len(located := located_eyes(eyes, OnnxSession(segmenter))) < LEAST_EYES:
         raise TrainingFailed(f"too few to train on: {len(located)} eyes with two usable images, of {LEAST_EYES}")
-    train_encoder(model, [located], run, _ENCODER_RATE, begun=_HARDENED)
+    before, images = copy.deepcopy(model), sum(map(len, located))
+    train_encoder(model, [located], run, _ENCODER_RATE, tuning=True)
+    for name, weights in model.state_dict().items():
+        weights.lerp_(before.state_dict()[name], _EVEN_AT / (_EVEN_AT + images))
     return to_onnx(model, shape)
 
 

@@ -47,7 +47,10 @@ class JobRunner:
         if (chunk := self._queue.take(LEASE, job)) is None:
             return False
         try:
-            with serving(chunk.job), Repeating(LEASE.total_seconds() / 4, lambda: self._queue.hold(chunk, LEASE)):
+            with (
+                serving(chunk.job, background=True),
+                Repeating(LEASE.total_seconds() / 4, lambda: self._queue.hold(chunk, LEASE)),
+            ):
                 self._run(chunk)
         except (JobNotFound, GalleryNotFound):
             log.info("job %s was deleted while it ran", chunk.job)

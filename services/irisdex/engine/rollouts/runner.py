@@ -53,7 +53,10 @@ class RolloutRunner:
                 return False
             if lease.job.kind is not JobKind.RETRAIN:
                 turn.close()
-            with serving(lease.job.id), suppress(JobNotFound, GalleryNotFound):  # It was cancelled, or taken over.
+            with (
+                serving(lease.job.id, background=True),
+                suppress(JobNotFound, GalleryNotFound),
+            ):  # It was cancelled, or taken over.
                 self._run(lease)
         return True
 
