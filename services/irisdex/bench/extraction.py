@@ -11,12 +11,11 @@ import cv2
 import numpy as np
 
 from irisdex.bench.figures import Figure
-from irisdex.bench.fillers import fillers
+from irisdex.bench.fillers import as_templates
 from irisdex.bench.people import People
 from irisdex.bench.timing import fastest_ms, milliseconds
 from irisdex.core.backend import outcome_of
 from irisdex.core.capture import ImageFile
-from irisdex.core.template import Template
 from irisdex.library.deduplicating import dedupe
 from irisdex.library.stateless import extract
 from irisdex.parallel import cores, in_parallel
@@ -56,8 +55,7 @@ def time_start(people: People) -> Iterator[Figure]:
 
 def time_deduplication(people: People, size: int) -> Iterator[Figure]:
     real, files = [each.template for eye in people.eyes for each in eye], [each.file for each in people.probes(400)]
-    made = fillers(people.codes, size - len(real), np.random.default_rng(0))
-    templates = real[:size] + [Template(real[0].recipe, code.tobytes()) for codes in made for code in codes]
+    templates = real[:size] + as_templates(people.fillers.unrelated(size - len(real), 0), real[0].recipe)
     extraction = milliseconds(partial(_extract_all, files)) / len(files) * size
     ours = milliseconds(partial(dedupe, templates))
     yield Figure(

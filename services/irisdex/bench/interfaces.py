@@ -33,9 +33,9 @@ from irisdex.wiring.location import open_backend
 _CALLS = 60
 _NEWCOMERS = 12
 _BATCH = 256
-_LIVE_SECONDS = 8
+_LIVE_SECONDS = 6
 _MOST_DEDUPLICATED = 100_000
-_NAME = "irisdex-bench"
+_NAME, _UNRELATED = "irisdex-bench", "irisdex-bench-dedupe"
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +46,7 @@ class Cluster:
 
 
 def time_interfaces(people: People, sizes: Iterable[int], cluster: Cluster | None) -> Iterator[Figure]:
-    """A cluster is left with the gallery of fillers: it should be one that is thrown away."""
+    """A cluster is left with the galleries of fillers: it should be one that is thrown away."""
     known, newcomers = people.eyes[:-_NEWCOMERS], [eye[0] for eye in people.eyes[-_NEWCOMERS:]]
     with tempfile.TemporaryDirectory(prefix="irisdex-bench-") as temporary, own_master_key(), ExitStack() as stores:
         folder = Path(temporary, "store")
@@ -54,12 +54,14 @@ def time_interfaces(people: People, sizes: Iterable[int], cluster: Cluster | Non
         filled += [(cluster.store, open_backend(cluster.url, cluster.api_key))] if cluster else []
         for _, backend in filled:
             with Gallery(backend, _NAME) as gallery:
-                backend.create_gallery(_NAME, DEFAULT_RECIPE, PolicyChange(retrain_after=0))
+                for name in (_NAME, _UNRELATED):
+                    backend.create_gallery(name, DEFAULT_RECIPE, PolicyChange(retrain_after=0))
                 rows = [(str(number), eye[0].file.data) for number, eye in enumerate(known)]
                 gallery.enroll_many(rows, allow_duplicate=True)
         for size in sorted(sizes):
             for store, _ in filled:
-                grow(store, _NAME, people, size)
+                grow(store, _NAME, people.fillers.strangers, size)
+                grow(store, _UNRELATED, people.fillers.unrelated, size if size <= _MOST_DEDUPLICATED else 0)
             run = _Run(size, known, newcomers)
             yield from run.commands(folder)
             with ExitStack() as opened:
@@ -124,7 +126,7 @@ class _Run:
         times = [milliseconds(partial(job, backend)) / (2 * _BATCH) for backend in backends.values()]
         yield from self._beside("an identification job, each", backends, times)
         if self.size <= _MOST_DEDUPLICATED:
-            times = [milliseconds(Gallery(backend, _NAME).dedupe) / 1000 for backend in backends.values()]
+            times = [milliseconds(Gallery(backend, _UNRELATED).dedupe) / 1000 for backend in backends.values()]
             yield from self._beside("deduplicating the gallery", backends, times, "s")
         for name, backend in list(backends.items())[1:]:
             idle = self._live(backend)

@@ -7,11 +7,10 @@ from functools import cached_property
 
 from PIL import Image
 
-from irisdex.core.arrays import Bytes
+from irisdex.bench.fillers import Fillers
 from irisdex.core.backend import outcome_of
 from irisdex.core.capture import ImageFile, Purpose, best_template
 from irisdex.core.errors import InvalidManifest
-from irisdex.core.packing import stack
 from irisdex.core.template import Template
 from irisdex.evaluation.sample import whole_manifest
 from irisdex.ingest.sources import read_image
@@ -66,8 +65,8 @@ class People:
         return cls(own, donors)
 
     @cached_property
-    def codes(self) -> Bytes:
-        return stack(self.donors)
+    def fillers(self) -> Fillers:
+        return Fillers(self.donors)
 
     def probes(self, count: int | None = None) -> list[Shown]:
         """Any image but an eye's first, which is the one to enrol. They come again if there are too few."""

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from irisdex.bench.figures import Figure
-from irisdex.bench.fillers import fillers
+from irisdex.bench.fillers import as_templates
 from irisdex.bench.people import People
 from irisdex.bench.timing import median_ms
 from irisdex.core.arrays import Bytes, Words
@@ -38,10 +38,10 @@ def time_search(people: People, sizes: Iterable[int], *, recall: bool) -> Iterat
     import faiss
 
     faiss.omp_set_num_threads(cores())
-    calibration, rng = find_recipe(DEFAULT_RECIPE).calibration, np.random.default_rng(0)
+    calibration = find_recipe(DEFAULT_RECIPE).calibration
     probes = [each.template for each in people.probes(_TOGETHER)]
     index, peer = Index(), faiss.IndexBinaryFlat(64 * MASK)
-    cohort = Cohort(next(fillers(people.codes, COHORT_EYES, rng)))
+    cohort = Cohort(next(people.fillers.strangers(COHORT_EYES, 0)))
     search = partial(index.search, limit=CANDIDATES, scaling=partial(cohort.scaling, calibration))
     ours = partial(search, cut=calibration.shortlist_cut), partial(search, cut=None)
 
@@ -59,12 +59,13 @@ def time_search(people: People, sizes: Iterable[int], *, recall: bool) -> Iterat
     for size in sorted(sizes):
         works: list[Callable[[list[Template]], object]] = [*ours, theirs] if size <= _MOST_WITH_PEER else [*ours]
         memory, before = _peak_memory(), index.size
-        for codes in fillers(people.codes, size - index.size, rng):
+        for codes in people.fillers.strangers(size - index.size, size):
             add(codes, size)
         if size > _MOST_WITH_PEER and size - before >= _MEASURED_FROM:
             yield Figure("memory for each eye", (_peak_memory() - memory) / (size - before), "bytes", size)
         for name, batches in (("1 probe", [[each] for each in probes[:_SINGLY]]), (f"{_TOGETHER} probes", [probes])):
-            short, exact, *other = median_ms(batches, *works)
+            # Not in turns: faiss's threads keep the cores busy for a while after it has answered.
+            short, exact, *other = (median_ms(batches, work)[0] for work in works)
             beside: dict[str, Any] = {"peer": "faiss", "peer_value": other[0]} if other else {}
             yield Figure(f"search, {name}", short, eyes=size, **beside)
             yield Figure(f"exact search, {name}", exact, eyes=size, **beside)
@@ -83,12 +84,12 @@ def time_search(people: People, sizes: Iterable[int], *, recall: bool) -> Iterat
                 for work in ours
             )
             yield Figure("matches of the shortlist", len(kept & found), "", size, peer="exact", peer_value=len(found))
-    yield from _realism(people, calibration, rng)
+    yield from _realism(people, calibration)
 
 
-def _realism(people: People, calibration: Calibration, rng: np.random.Generator) -> Iterator[Figure]:
+def _realism(people: People, calibration: Calibration) -> Iterator[Figure]:
     probes = [eye[1].template for eye in people.eyes]
-    made = [Template(probes[0].recipe, code.tobytes()) for code in next(fillers(people.codes, _COMPARED, rng))]
+    made = as_templates(people.fillers.strangers(_COMPARED, 0), probes[0].recipe)
     figures = [
         (scores.mean(), scores.std(), 100 * (first_pass_scores(probes, others) > calibration.shortlist_cut).mean())
         for others in (made, people.donors[:_COMPARED])

@@ -5,22 +5,19 @@ import re
 import secrets
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import numpy as np
-
 from irisdex.bench.extraction import COMMAND
-from irisdex.bench.fillers import fillers
-from irisdex.bench.people import People
+from irisdex.core.arrays import Bytes
 from irisdex.core.errors import Unavailable
 from irisdex.store.store import Store
 
 
-def grow(store: Store, gallery: str, people: People, size: int) -> None:
+def grow(store: Store, gallery: str, fillers: Callable[[int, int], Iterator[Bytes]], size: int) -> None:
     record = store.gallery(gallery)
-    for codes in fillers(people.codes, size - record.samples, np.random.default_rng(size)):
+    for codes in fillers(size - record.samples, size):
         store.fill(record, codes)
 
 

@@ -8,6 +8,8 @@ from typing import Any
 
 import numba
 import numpy as np
+from llvmlite import ir
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 from irisdex.core.arrays import Floats, Indices, Words
@@ -15,6 +17,9 @@ from irisdex.core.packing import LANES, MASK, TURNS, WORDS
 from irisdex.core.scoring import DAMPING, LEAST_OVERLAP, NO_OVERLAP, SECTORS, SLIP_COST
 from irisdex.core.template import PLANES
 
+_CACHE_LINE = 64
+_AHEAD = 6
+"""Rows."""
 _TILE = 2
 """Blocks whose first-pass scores are looked at together, while they are in the nearest cache."""
 _MATE = 2.6
@@ -29,6 +34,24 @@ def _ones(_context: Any, _word: Any) -> Any:
     return numba.int64(numba.uint64), generate
 
 
+@intrinsic
+def _prefetch(_context: Any, _address: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        pointer, number = cgutils.voidptr_t, cgutils.int32_t
+        kind = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
+        hint = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
+        builder.call(hint, [builder.inttoptr(arguments[0], pointer), number(0), number(3), number(1)])
+
+    return numba.void(numba.int64), generate
+
+
+@numba.njit(inline="always")
+def _fetch_ahead(first: Any, length: int) -> None:
+    """Ask for the bytes at that address now, so that they arrive while others are worked on. It cannot fault."""
+    for offset in range(0, length, _CACHE_LINE):
+        _prefetch(np.int64(first) + offset)
+
+
 @numba.njit(nogil=True, cache=True, error_model="numpy")
 def score_rows(probes: Words, references: Words, rows: Indices, scores: Floats) -> None:
     """scores[p, i] becomes the exact score of probes[p] against references[rows[i]]."""
@@ -39,6 +62,8 @@ def score_rows(probes: Words, references: Words, rows: Indices, scores: Floats) 
     for start in range(0, len(rows), LANES):
         lanes = min(LANES, len(rows) - start)
         for lane in range(lanes):
+            if start + lane + _AHEAD < len(rows):
+                _fetch_ahead(references[rows[start + lane + _AHEAD]].ctypes.data, 8 * WORDS)
             reference = references[rows[start + lane]]
             for word in range(WORDS):
                 block[word, lane] = reference[word]
@@ -106,6 +131,8 @@ def sketch_scores(probes: Words, sketches: Words, scores: Floats) -> None:
             for lane in range(LANES):
                 best[lane] = 0
             for turn in range(1, TURNS - 1, 2):
+                if p == 0 and turn < TURNS - 2:  # An eighth of the next block, with each rotation but the last.
+                    _fetch_ahead(np.int64(block.ctypes.data) + block.nbytes * (8 + turn // 2) // 8, block.nbytes // 8)
                 words = probes[p, turn]
                 a, b, c, d, e, f, g, h = words[0], words[1], words[2], words[3], words[4], words[5], words[6], words[7]
                 masks = words[MASK:]
