@@ -1,6 +1,7 @@
 """The accuracy that is promised, on the dev lists in IRISDEX_DATA."""
 
 import csv
+from collections import Counter
 
 import cv2
 import numpy as np
@@ -99,3 +100,17 @@ def test_the_rate_holds_between_strangers_who_share_a_fault(fault):
     strangers = irisdex.similarity(spoilt, spoilt)[np.triu_indices(len(spoilt), 1)]
     assert (strangers > RECIPE.calibration.threshold(1e-3)).sum() <= 1e-3 * len(strangers)
     assert not (strangers > RECIPE.calibration.threshold(1e-6)).any()
+
+
+def test_deduplication_finds_the_pairs_of_one_eye_with_the_labels_hidden():
+    eye = {str(entry.path): (entry.subject, entry.side) for entry in entries("thousand")}
+    found = irisdex.dedupe(list(eye))
+    right = sum(eye[pair.first] == eye[pair.second] for pair in found.pairs)
+    wanted = sum(count * (count - 1) // 2 for count in Counter(eye.values()).values())
+    mixed = [cluster for cluster in found.clusters if len({eye[member] for member in cluster}) > 1]
+    print(
+        f"{right} of {wanted} pairs, {len(found.pairs) - right} false; {len(found.clusters)} clusters, {len(mixed)} mixed"
+    )
+    assert right >= 0.98 * wanted
+    assert len(found.pairs) - right <= 10
+    assert not mixed

@@ -22,7 +22,9 @@ from irisdex.bench.timing import median_ms, milliseconds
 from irisdex.core.backend import Backend
 from irisdex.core.errors import Unavailable
 from irisdex.core.jobs import JobKind, JobOrder
+from irisdex.core.limits import MAX_PAGE
 from irisdex.core.records import PolicyChange
+from irisdex.core.results import Enrolment
 from irisdex.library.gallery import Gallery
 from irisdex.recipes import DEFAULT_RECIPE
 from irisdex.store.folder import open_folder
@@ -47,7 +49,7 @@ class Cluster:
 
 def time_interfaces(people: People, sizes: Iterable[int], cluster: Cluster | None) -> Iterator[Figure]:
     """A cluster is left with the galleries of fillers: it should be one that is thrown away."""
-    known, newcomers = people.eyes[:-_NEWCOMERS], [eye[0] for eye in people.eyes[-_NEWCOMERS:]]
+    known, newcomers = people.eyes[:-_NEWCOMERS], people.eyes[-_NEWCOMERS:]
     with tempfile.TemporaryDirectory(prefix="irisdex-bench-") as temporary, own_master_key(), ExitStack() as stores:
         folder = Path(temporary, "store")
         filled = [(stores.enter_context(closing(open_folder(folder, first_gallery))), open_backend(folder))]
@@ -82,13 +84,14 @@ def time_interfaces(people: People, sizes: Iterable[int], cluster: Cluster | Non
                         )
                 yield from run.calls({name: Gallery(backend, _NAME) for name, backend in backends.items()})
                 yield from run.jobs(backends)
+                yield from run.old_erasures(backends)
 
 
 @dataclass(frozen=True, slots=True)
 class _Run:
     size: int
     known: Sequence[Sequence[Shown]]
-    newcomers: Sequence[Shown]
+    newcomers: Sequence[Sequence[Shown]]
 
     def wait_for(self, gallery: Gallery) -> None:
         for tries_left in reversed(range(10)):
@@ -100,7 +103,7 @@ class _Run:
                     raise
 
     def calls(self, galleries: Mapping[str, Gallery]) -> Iterator[Figure]:
-        mates, strangers = self._mates(_CALLS), [each.file.data for each in self.newcomers]
+        mates, strangers = self._mates(_CALLS), [eye[0].file.data for eye in self.newcomers]
 
         def timed(items: Iterable[object], work: Callable[..., object]) -> list[float]:
             return median_ms(items, *(partial(work, gallery) for gallery in galleries.values()))
@@ -114,6 +117,8 @@ class _Run:
         )
         for name, column in zip(("enrol", "erase", "enrol with no duplicate search"), times.T, strict=True):
             yield from self._beside(name, galleries, column.tolist())
+        rows = [(f"new {number}", each.file.data) for number, eye in enumerate(self.newcomers) for each in eye]
+        yield from self._beside("enroll_many, each", galleries, [_in_bulk(each, rows) for each in galleries.values()])
         batch = [image for _, image in self._mates(_BATCH)]
         each = [ms / _BATCH for ms in timed([batch], lambda gallery, images: list(gallery.identify_many(images)))]
         yield from self._beside("identify_many, each", galleries, each)
@@ -137,10 +142,21 @@ class _Run:
             yield Figure("that job's pace", done / _LIVE_SECONDS, "images/s", self.size, name)
             time.sleep(2)  # For the chunks in hand.
 
+    def old_erasures(self, backends: Mapping[str, Backend]) -> Iterator[Figure]:
+        """Unlike a newcomer, a filler is in the snapshot, if the gallery is large enough to have one."""
+
+        def erased(backend: Backend, place: int) -> float:
+            *_, subject = backend.subjects(_NAME, place * self.size // 40, MAX_PAGE // 3).items
+            return milliseconds(partial(backend.erase, _NAME, subject.subject))
+
+        places = iter(range(5 * len(backends)))
+        times = np.median([[erased(backend, next(places)) for backend in backends.values()] for _ in range(5)], 0)
+        yield from self._beside("erase an old subject", backends, times.tolist())
+
     def commands(self, folder: Path) -> Iterator[Figure]:
         mate, newcomer = (folder.with_name(name) for name in ("mate.jpg", "newcomer.jpg"))
         mate.write_bytes(self.known[0][1].file.data)
-        newcomer.write_bytes(self.newcomers[0].file.data)
+        newcomer.write_bytes(self.newcomers[0][0].file.data)
 
         def run(words: Sequence[object], _: object) -> None:
             line = [*COMMAND, *map(str, words), f"--store={folder}", f"--gallery={_NAME}"]
@@ -187,3 +203,12 @@ def _in_and_out(gallery: Gallery, image: bytes) -> list[float]:
     times = [milliseconds(enrol), milliseconds(erase), milliseconds(partial(enrol, allow_duplicate=True))]
     erase()
     return times
+
+
+def _in_bulk(gallery: Gallery, rows: Sequence[tuple[str, bytes]]) -> float:
+    started = time.perf_counter()
+    outcomes = gallery.enroll_many(rows)
+    each = 1000 * (time.perf_counter() - started) / len(rows)
+    for subject in {outcome.subject for outcome in outcomes if isinstance(outcome, Enrolment) and outcome}:
+        gallery.erase(subject)
+    return each
