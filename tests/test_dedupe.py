@@ -71,6 +71,7 @@ def test_a_flat_folder_needs_no_labels(tmp_path):
     for name, data in (("1.jpg", jpeg(0)), ("2.jpg", jpeg(1)), ("3.jpg", jpeg(0, 1))):
         save(tmp_path / name, data)
     assert irisdex.dedupe(tmp_path).clusters == [[str(tmp_path / "1.jpg"), str(tmp_path / "3.jpg")]]
+    assert [len(irisdex.dedupe(images).rejects) for images in ([blink()], [jpeg(0)])] == [1, 0]
     for wrong in ({"false_pairs": 0}, {"false_pairs": float("nan")}, {"false_pairs": "many"}):
         with pytest.raises(irisdex.InvalidArgument):
             irisdex.dedupe(tmp_path, **wrong)

@@ -108,9 +108,7 @@ def test_deduplication_finds_the_pairs_of_one_eye_with_the_labels_hidden():
     right = sum(eye[pair.first] == eye[pair.second] for pair in found.pairs)
     wanted = sum(count * (count - 1) // 2 for count in Counter(eye.values()).values())
     mixed = [cluster for cluster in found.clusters if len({eye[member] for member in cluster}) > 1]
-    print(
-        f"{right} of {wanted} pairs, {len(found.pairs) - right} false; {len(found.clusters)} clusters, {len(mixed)} mixed"
-    )
+    print(f"{right} of {wanted} pairs, {len(found.pairs) - right} false, {len(found.clusters)} clusters")
     assert right >= 0.98 * wanted
     assert len(found.pairs) - right <= 10
     assert not mixed

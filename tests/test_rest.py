@@ -25,7 +25,7 @@ SCOPES = {
     "list": "list_galleries get_gallery list_subjects get_subject list_samples list_recipes",
     "jobs": "submit_job list_jobs get_job job_results job_clusters cancel_job delete_job",
     "compare": "compare quality",
-    "enroll": "enroll",
+    "enroll": "enroll enroll_many",
     "update": "update_subject",
     "erase": "erase",
     "identify": "identify",
@@ -262,6 +262,18 @@ def test_the_audit_log_says_who_asked_what(http, at, backend, gallery):
     assert [(entry.action, entry.subject, entry.subject_hash) for entry in after] == [
         (action, None, receipt.tombstone) for action in ("enroll", "identify", "erase")
     ]
+
+
+def test_rows_are_enrolled_together_and_each_is_held_to_the_keys_scopes(http, at, backend, gallery, key_with):
+    gallery.enroll("ada", jpeg(0))
+    rows = [("ben", jpeg(1)), ("eve", jpeg(1, 1)), ("ada", jpeg(2)), ("cat", blink()), ("dan", b"junk")]
+    form = {"data": {"id": [name for name, _ in rows]}, "files": [("image", image) for _, image in rows]}
+    outcomes = http.post(f"{at}/enrolments", headers=key_with("enroll"), **form).json()
+    words = ["enrolled", "duplicate_eye", "new_eye_forbidden", "retake", "invalid_image"]
+    assert [each.get("decision") or each["code"] for each in outcomes] == words
+    assert "ben" not in str(outcomes[1])
+    assert [entry.outcome for entry in backend.administration.audit(gallery.name, None, 0, 99).items[-5:]] == words
+    assert problem(http.post(f"{at}/enrolments", data={"id": "ada"}, files=form["files"]))[1] == "invalid_argument"
 
 
 def test_job_results_respect_the_key_and_stay_text(http, at, gallery, key_with):

@@ -1,6 +1,7 @@
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict
+from functools import partial
 from types import NoneType
 
 from irisdex.client.administration import RestAdministration
@@ -11,9 +12,10 @@ from irisdex.core.backend import Applicant, Probe, outcome_of
 from irisdex.core.calibration import Calibration, check_rate
 from irisdex.core.capture import ImageFile
 from irisdex.core.challenge import Challenge
-from irisdex.core.errors import InvalidRecipe, IrisdexError
+from irisdex.core.errors import InvalidRecipe, IrisdexError, rebuild_error
+from irisdex.core.limits import MAX_IMAGES_PER_REQUEST, MAX_REQUEST_BYTES
 from irisdex.core.records import ErasureReceipt, GalleryInfo, Page, PolicyChange, SampleInfo, SubjectInfo
-from irisdex.core.results import Enrolment, Result
+from irisdex.core.results import Enrolment, Refusal, Result
 from irisdex.core.sides import Side
 from irisdex.core.template import Template
 from irisdex.core.terms import Terms
@@ -32,18 +34,32 @@ class RestBackend:
     def enroll(
         self, gallery: str, applicants: Iterable[Applicant | IrisdexError]
     ) -> Iterator[Enrolment | IrisdexError]:
-        """One after another, so that of two duplicates the first is kept, as in a folder."""
+        """One request after another, so that of two duplicates the first is kept, as in a folder."""
+        for run in _runs(applicants):
+            valid = [each for each in run if isinstance(each, Applicant)]
+            alone = partial(self._enroll_one, gallery)
+            outcomes = iter(self._enroll_rows(gallery, valid) if len(valid) > 1 else map(outcome_of(alone), valid))
+            yield from (next(outcomes) if isinstance(each, Applicant) else each for each in run)
 
-        def send(applicant: Applicant) -> Enrolment:
-            data = {
-                "id": applicant.subject,
-                "allow_duplicate": applicant.allow_duplicate,
-                **terms_fields(applicant.terms),
-            }
-            files = list(map(_part, applicant.images))
-            return self._call(Enrolment, "POST", "galleries", gallery, "subjects", data=data, files=files)
+    def _enroll_one(self, gallery: str, applicant: Applicant) -> Enrolment:
+        data, files = {"id": applicant.subject, **_shared_fields(applicant)}, list(map(_part, applicant.images))
+        return self._call(Enrolment, "POST", "galleries", gallery, "subjects", data=data, files=files)
 
-        return map(outcome_of(send), applicants)
+    def _enroll_rows(self, gallery: str, rows: Sequence[Applicant]) -> list[Enrolment | IrisdexError]:
+        images = [row.images[0] for row in rows]
+        data = {
+            "id": [row.subject for row in rows],
+            "eye": [each.side.value for each in images],
+            **_shared_fields(rows[0]),
+        }
+        files = [("image", _part(each)[1]) for each in images]
+        outcomes = self._call(
+            list[Enrolment | Refusal], "POST", "galleries", gallery, "enrolments", data=data, files=files
+        )
+        return [
+            rebuild_error(each.code, each.detail, asdict(each)) if isinstance(each, Refusal) else each
+            for each in outcomes
+        ]
 
     def identify(
         self,
@@ -135,6 +151,28 @@ class RestBackend:
 
     def close(self) -> None:
         self._connection.close()
+
+
+def _runs(applicants: Iterable[Applicant | IrisdexError]) -> Iterator[list[Applicant | IrisdexError]]:
+    """Those that one request can carry: each has one image, and they share the other fields."""
+    run: list[Applicant | IrisdexError] = []
+    shared, size = None, 0
+    for each in applicants:
+        if isinstance(each, Applicant):
+            own = _shared_fields(each) if len(each.images) == 1 else None
+            if size and (own is None or own != shared):
+                yield run
+                run, size = [], 0
+            shared, size = own, size + 1 + sum(len(file.data) for file in each.images)
+        run.append(each)
+        if len(run) == MAX_IMAGES_PER_REQUEST or size > MAX_REQUEST_BYTES // 2:
+            yield run
+            run, size = [], 0
+    yield run
+
+
+def _shared_fields(applicant: Applicant) -> dict[str, str | bool | None]:
+    return {"allow_duplicate": applicant.allow_duplicate, **terms_fields(applicant.terms)}
 
 
 def _part(capture: ImageFile | Template) -> tuple[str, tuple[str, bytes, str]]:

@@ -79,3 +79,13 @@ class Enrolment:
 
     def __bool__(self) -> bool:
         return self.decision is Decision.ENROLLED
+
+
+@dataclass(frozen=True, slots=True)
+class Refusal:
+    """The error of one row of a request."""
+
+    code: str
+    detail: str
+    subject: str | None = None
+    """For `duplicate_eye`, if the key may list subjects."""

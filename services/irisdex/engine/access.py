@@ -1,7 +1,7 @@
 """API keys, the audit log, and the limits that guard a server."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 
 from irisdex.core.access import DEFAULT_PER_MINUTE, ApiKey, AuditEntry, NewKey, Scope
@@ -63,6 +63,10 @@ class Access:
 
     def record(self, key: ApiKey, action: str, gallery: str | None, subject: str | None, outcome: str) -> None:
         self._store.audit.record(Event(key.id, action, gallery, subject, outcome, request_id()))
+
+    def record_each(self, key: ApiKey, action: str, gallery: str, outcomes: Iterable[tuple[str, str]]) -> None:
+        """`outcomes` has a subject before each."""
+        self._store.audit.record(*(Event(key.id, action, gallery, *each, request_id()) for each in outcomes))
 
     def audit(self, gallery: str | None, subject: str | None, after: int, limit: int) -> Page[AuditEntry]:
         if subject is not None and not gallery:

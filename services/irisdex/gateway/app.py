@@ -13,7 +13,17 @@ from irisdex.core.limits import MAX_ARCHIVE_BYTES
 from irisdex.engine.engine import Engine
 from irisdex.gateway.guard import Guard
 from irisdex.gateway.problems import Problem, ProblemResponse, documented, problem_for
-from irisdex.gateway.routes import administration, galleries, health, jobs, recipes, recognition, streams, subjects
+from irisdex.gateway.routes import (
+    administration,
+    enrolments,
+    galleries,
+    health,
+    jobs,
+    recipes,
+    recognition,
+    streams,
+    subjects,
+)
 
 
 def create_app(engine: Engine) -> FastAPI:
@@ -36,7 +46,7 @@ def create_app(engine: Engine) -> FastAPI:
     )
     app.add_middleware(Guard, engine=engine)
     app.include_router(health.router(engine))
-    for module in (galleries, subjects, recognition, jobs, recipes, administration):
+    for module in (galleries, subjects, enrolments, recognition, jobs, recipes, administration):
         app.include_router(module.router, prefix="/v1", responses=documented(401, 403, 404, 413, 422, 429, 503))
     app.include_router(streams.router, prefix="/v1")
     app.openapi()["components"]["schemas"]["Problem"] = Problem.model_json_schema()

@@ -58,18 +58,23 @@ class Images(Strict):
         uploads = [(side, upload) for side, given in sides for upload in given]
         if not uploads:
             raise InvalidArgument("no image was given: send a file as the multipart field image, left or right")
-        if len(uploads) > MAX_IMAGES_PER_REQUEST:
-            raise TooLarge(f"the request is past the limit of {MAX_IMAGES_PER_REQUEST} images")
-        return [
-            read_image(ImageFile((upload.filename or "image")[-255:], upload.file.read(), side))
-            for side, upload in uploads
-        ]
+        check_count(len(uploads))
+        return [uploaded(upload, side) for side, upload in uploads]
 
     def probe(self, call: Call) -> Probe:
         files = self.files()
         if any(file.data.startswith(MAGIC) for file in files):
             call.require(Scope.TEMPLATES)  # A stolen template would otherwise be as good as the eye.
         return [Template.from_bytes(file.data) if file.data.startswith(MAGIC) else file for file in files]
+
+
+def check_count(images: int) -> None:
+    if images > MAX_IMAGES_PER_REQUEST:
+        raise TooLarge(f"the request is past the limit of {MAX_IMAGES_PER_REQUEST} images")
+
+
+def uploaded(upload: UploadFile, side: Side) -> ImageFile:
+    return read_image(ImageFile((upload.filename or "image")[-255:], upload.file.read(), side))
 
 
 def either(name: str, in_form: float | None, in_query: float | None) -> float | None:

@@ -45,9 +45,9 @@ class AuditLog:
     def __init__(self, database: Database, vault: Vault) -> None:
         self._database, self._vault = database, vault
 
-    def record(self, event: Event) -> None:
+    def record(self, *events: Event) -> None:
         with self._database.statements() as connection:
-            write_events(connection, self._vault, [event])
+            write_events(connection, self._vault, events)
 
     def page(self, gallery: str | None, subject: str | None, after: int, limit: int) -> Page[AuditEntry]:
         wanted = select(audit, subjects.c.sealed_name).outerjoin(subjects, subjects.c.name_hash == audit.c.name_hash)

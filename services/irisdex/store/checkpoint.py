@@ -6,6 +6,8 @@ there is no key to keep.
 
 import sqlite3
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from irisdex.core.errors import StoreError
@@ -19,33 +21,31 @@ class Checkpoint:
         self._path, self._lock = path, threading.Lock()
         self._database = None
         if path:
-            try:
+            with self._turn():
                 path.touch(0o600)
                 self._database = sqlite3.connect(path, check_same_thread=False, timeout=0)
                 self._database.executescript(
                     "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = TRUNCATE; BEGIN EXCLUSIVE;"
                     "CREATE TABLE IF NOT EXISTS done (tag BLOB PRIMARY KEY, sealed BLOB); COMMIT"
                 )
-            except (OSError, sqlite3.Error) as error:
-                raise StoreError(f"{path}: is in use by another run, or cannot be written ({error})") from error
 
     def get(self, secret: bytes) -> bytes | None:
         if not self._database:
             return None
         vault = Vault(secret)
-        with self._lock:
+        with self._turn():
             row = self._database.execute("SELECT sealed FROM done WHERE tag = ?", [_tag(vault)]).fetchone()
         return vault.unseal(row[0], "checkpoint") if row else None
 
     def put(self, secret: bytes, value: bytes) -> None:
         if self._database:
             row = _tag(vault := Vault(secret)), vault.seal(value, "checkpoint")
-            with self._lock:
+            with self._turn():
                 self._database.execute("INSERT OR REPLACE INTO done VALUES (?, ?)", row)
 
     def commit(self) -> None:
         if self._database:
-            with self._lock:
+            with self._turn():
                 self._database.commit()
 
     def close(self, *, finished: bool) -> None:
@@ -54,6 +54,14 @@ class Checkpoint:
             self._database.close()
             for path in (self._path, self._path.with_name(f"{self._path.name}-journal")) if finished else ():
                 path.unlink(missing_ok=True)
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        try:
+            with self._lock:
+                yield
+        except (OSError, sqlite3.Error) as error:
+            raise StoreError(f"{self._path}: is in use by another run, or cannot be written ({error})") from error
 
 
 def _tag(vault: Vault) -> bytes:
