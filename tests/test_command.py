@@ -77,6 +77,8 @@ def test_galleries_are_managed_by_name(command, people):
         "require_expiry": False,
         "require_liveness": False,
         "max_failures": 10,
+        "retrain_after": 400,
+        "forget_after_minutes": 60,
         "fmr": 1e-7,
         "fpir": 1e-5,
     }

@@ -60,7 +60,7 @@ def test_an_outage_is_waited_out_but_a_chunk_that_kills_workers_is_rejected(back
     def outage():
         raise irisdex.Unavailable("down")
 
-    monkeypatch.setattr(runner, "_RETRY_AFTER", timedelta(0))
+    monkeypatch.setattr(runner, "RETRY_AFTER", timedelta(0))
     patient = backend.jobs.submit(gallery.name, IDENTIFY, repeated(1))
     for _ in range(7):
         after_identifying(backend, monkeypatch, outage)

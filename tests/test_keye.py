@@ -185,7 +185,7 @@ def test_a_head_that_has_learnt_an_erased_subject_is_never_kept(tmp_path, monkey
 
 def test_a_retraining_that_is_cut_short_loses_nothing_and_is_taken_up_again(tmp_path):
     with irisdex.open(tmp_path, "door", create=True, recipe="keye") as gallery:
-        gallery._backend.classifiers.stopping.set()
+        gallery._backend.stopping.set()
         assert gallery.enroll("ada", colour(0)).decision == "enrolled"
         assert (gallery.info().classifier, gallery.identify(colour(0, 1)).subject) == ("retraining", "ada")
     with irisdex.open(tmp_path, "door") as gallery:
