@@ -95,8 +95,8 @@ def test_a_store_holds_the_transformed_code_and_forgets_old_keys(tmp_path, monke
         for pair in ((first, second), (first, plain.planes[:8].ravel())):
             assert differing(*pair) == pytest.approx(0.5, abs=0.03)
         # A reader who saw the gallery before the change still gets the right code.
-        ((_, codes),) = store.feed(Shard()).samples(old)
-        assert codes.tobytes() == plain.code
+        ((_, references),) = (feed := store.feed(Shard())).samples(old)
+        np.testing.assert_array_equal(references, pack_references(stack([plain]), feed.protection(old)))
     assert not [path for path in tmp_path.glob("irisdex.sqlite*") if old.sealed_protection in path.read_bytes()]
 
 

@@ -21,7 +21,9 @@ _RATES = (1e-3, 1e-2)
 _COUNTED = 30
 _LAST_EXPONENT = 9
 _RESAMPLES = 400
+_HALVINGS = 20
 _MOST_ADMITTED = 1.5
+"""Times the rate or, where so few people make even the active recipe exceed that, times what it lets in."""
 _UNEXPECTED = 0.01
 """False matches in the whole sample, at the threshold that none may pass."""
 
@@ -75,7 +77,7 @@ def judge(active: Judge, candidate: Judge) -> tuple[Comparison, Calibration | No
     beyond = _outliers(new, calibration) - _outliers(old, _recalibrated(old, old, people))
     change = f"{after.mean():.2%} of mates, against {before.mean():.2%}"
     verdict: Verdict
-    if admitted > _MOST_ADMITTED:
+    if admitted > _MOST_ADMITTED and admitted > _MOST_ADMITTED * _admitted(old, rate, people) / rate:
         verdict, reason = "unsafe", f"asked for a false match rate of {rate:g}, it lets in {admitted:.1f} times that"
     elif beyond > 0:
         verdict, reason = "unsafe", f"{beyond} more pairs of strangers score far above what its thresholds allow for"
@@ -108,14 +110,15 @@ def _recalibrated(old: _Contender, new: _Contender, people: int) -> Calibration:
     return replace(calibration, spread=round(calibration.spread / sampling_margin(people), 2))
 
 
-def _admitted(new: _Contender, rate: float, people: int) -> float:
-    """Thresholds are set on the pairs within each half of the people in turn, and counted on all the other pairs."""
-    shares = []
-    for half in (0, 1):
-        within = (new.strangers.people % 2 == half).all(1)
-        fit = new.strangers[within]
-        threshold = np.quantile(fit.scores, 1 - rate, weights=fit.weights, method="inverted_cdf") if fit.count else 0
-        shares.append(share_above(new.strangers[~within], float(threshold) * sampling_margin(people // 2)))
+def _admitted(contender: _Contender, rate: float, people: int) -> float:
+    """A threshold is set on the pairs within a random half of the people, and counted on all the other pairs."""
+    rng, strangers, shares = np.random.default_rng(0), contender.strangers, []
+    for _ in range(_HALVINGS):
+        within = (rng.permutation(people) < people // 2)[strangers.people].all(1)
+        if within.any():
+            counts = strangers.weights[within].cumsum()
+            threshold = float(strangers.scores[within][np.searchsorted(counts, rate * counts[-1])])
+            shares.append(share_above(strangers[~within], threshold * sampling_margin(people // 2)))
     return float(np.mean(shares))
 
 
