@@ -13,7 +13,8 @@ import redis
 
 import irisdex
 from eyes import jpeg, repeated, template, zipped
-from irisdex.core.jobs import JobKind, JobOrder
+from irisdex.core.jobs import BATCH_KINDS, JobKind, JobOrder
+from irisdex.inference.repository import version_of
 from irisdex.manifest import read_entries
 from irisdex.rpc.calling import channel
 from irisdex.rpc.packing import pack_template
@@ -168,7 +169,8 @@ def test_a_job_reads_a_prefix_of_its_own_gallerys_folder(stack, gallery, backend
 def test_triton_batches_requests_that_come_together(stack, gallery):
     with ThreadPoolExecutor(32) as pool:
         list(pool.map(gallery.identify, [jpeg(0)] * 96))
-    (stats,) = httpx.get(f"http://{stack.address('triton-http')}/v2/models/segmenter/stats").json()["model_stats"]
+    model = f"segmenter/versions/{version_of(gallery.info().recipe)}"
+    (stats,) = httpx.get(f"http://{stack.address('triton-http')}/v2/models/{model}/stats").json()["model_stats"]
     assert stats["inference_count"] > stats["execution_count"] > 0
 
 
@@ -213,7 +215,7 @@ def test_nothing_is_in_the_clear_and_erasure_leaves_only_a_hash(stack, gallery, 
     gallery.verify(name, jpeg(0, 1))
     with down(stack, "worker-0"):
         files = {f"{name}/1.jpg": jpeg(0, 1)}
-        jobs = [backend.jobs.submit(gallery.name, JobOrder(kind), zipped(files)) for kind in JobKind]
+        jobs = [backend.jobs.submit(gallery.name, JobOrder(kind), zipped(files)) for kind in BATCH_KINDS]
         stored = [value for _, value in postgres_values(stack)] + [redis_contents(stack)]
         stored += [stack.s3().get_object(BUCKET, blob).data for blob in blobs(stack) - blobs_before]
         stored += [log.read_bytes() for log in (stack.folder / "logs").iterdir()]
