@@ -114,7 +114,8 @@ def _admitted(contender: _Contender, rate: float, people: int) -> float:
     """A threshold is set on the pairs within a random half of the people, and counted on all the other pairs."""
     rng, strangers, shares = np.random.default_rng(0), contender.strangers, []
     for _ in range(_HALVINGS):
-        within = (rng.permutation(people) < people // 2)[strangers.people].all(1)
+        first, second = (rng.permutation(people) < people // 2)[strangers.people.T]
+        within = first & second
         if within.any():
             counts = strangers.weights[within].cumsum()
             threshold = float(strangers.scores[within][np.searchsorted(counts, rate * counts[-1])])
