@@ -7,12 +7,15 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
 from itertools import chain, islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from irisdex.core.context import in_background
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+Progress = Callable[[Iterable[Any], int], Iterable[Any]]
+"""Is given the items and their number, and passes them on."""
 
 _NICENESS = 15
 

@@ -8,11 +8,11 @@ from pathlib import Path
 import click
 
 import irisdex
-from irisdex.cli.options import recipe_option
+from irisdex.cli.options import check_writable, recipe_option
 from irisdex.cli.session import Session, common_options, pass_session
 from irisdex.cli.watching import watched
 from irisdex.core.duplicates import DEFAULT_FALSE_PAIRS, Duplicates, Pair, Reject
-from irisdex.core.errors import InvalidArgument, UnusableCapture
+from irisdex.core.errors import UnusableCapture
 from irisdex.files import replace_file
 from irisdex.job_formats import csv_line
 from irisdex.library.deduplicating import listed
@@ -60,13 +60,9 @@ def dedupe(
         session.note(words)
 
     labels = {} if source is None else {item.name: item.subject for item in listed(source)}
-    try:
-        if not estimate:
-            out.mkdir(parents=True, exist_ok=True)
-            replace_file(probe := out / ".writable", b"")
-            probe.unlink()
-    except OSError as error:
-        raise InvalidArgument(f"{out}: cannot be written ({error.strerror})") from error
+    if not estimate:
+        check_writable(out)
+        out.mkdir(parents=True, exist_ok=True)
     if source is None:
         from irisdex.deduplication.pairing import comparison_seconds
 

@@ -1,10 +1,13 @@
 """Options and arguments that several commands share."""
 
 import os
+import tempfile
+from pathlib import Path
 
 import click
 
 from irisdex.cli.session import F
+from irisdex.core.errors import InvalidArgument
 from irisdex.recipes import DEFAULT_RECIPE, SHIPPED
 
 fmr_option = click.option("--fmr", type=float, metavar="RATE", help="The share of strangers who pass a 1:1 check.")
@@ -47,3 +50,11 @@ def eye_options(command: F) -> F:
     for side in ("right", "left"):
         command = click.option(f"--{side}", metavar="IMAGE", help=f"One person's {side} eye.")(command)
     return command
+
+
+def check_writable(folder: Path) -> None:
+    """Before the work, and without making the folder."""
+    try:
+        tempfile.TemporaryFile(dir=next(each for each in (folder, *folder.absolute().parents) if each.exists())).close()
+    except OSError as error:
+        raise InvalidArgument(f"{folder}: cannot be written ({error.strerror})") from error

@@ -1,16 +1,15 @@
 """irisdex train"""
 
 import logging
-import tempfile
 from dataclasses import replace
 from pathlib import Path
 
 import click
 
-from irisdex.cli.options import recipe_option
+from irisdex.cli.options import check_writable, recipe_option
 from irisdex.cli.session import Session, common_options, pass_session
 from irisdex.cli.watching import comparison_lines
-from irisdex.core.errors import InvalidArgument, MissingExtra, TrainingFailed
+from irisdex.core.errors import MissingExtra, TrainingFailed
 from irisdex.core.names import one_line
 from irisdex.recipes import DEFAULT_RECIPE, find_recipe, save_recipe
 
@@ -54,7 +53,7 @@ def train(
     from tqdm import tqdm
 
     name, report = one_line("a recipe's name", name or out.absolute().name[:100], 100), None
-    _check_writable(out)
+    check_writable(out)
     if from_scratch:
         logging.basicConfig(format="%(asctime)s %(message)s")
         logging.getLogger("irisdex").setLevel(logging.INFO)
@@ -72,11 +71,3 @@ def train(
     save_recipe(trained := replace(trained, name=name, subjects=() if anonymous else trained.subjects), out)
     fields = {"input": " ".join(manifests), "recipe": trained.id, "folder": str(out), "comparison": report}
     session.emit(fields, f"recipe {trained.id} is in {out}", *(comparison_lines(report) if report else ()))
-
-
-def _check_writable(folder: Path) -> None:
-    """Before the work, and without making the folder."""
-    try:
-        tempfile.TemporaryFile(dir=next(each for each in (folder, *folder.absolute().parents) if each.exists())).close()
-    except OSError as error:
-        raise InvalidArgument(f"{folder}: cannot be written ({error.strerror})") from error

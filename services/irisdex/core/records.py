@@ -131,6 +131,10 @@ class GalleryRecord:
     def searched_alike(self, other: "GalleryRecord") -> bool:
         return (self.recipe, self.remainders) == (other.recipe, other.remainders)
 
+    def encoded_alike(self, other: "GalleryRecord") -> bool:
+        """Whether an enrolment that was prepared at one revision may be committed at the other."""
+        return self.recipes == other.recipes and self.searched_alike(other)
+
     def codes_alike(self, other: "GalleryRecord") -> bool:
         """Whether what a matcher made of a sample at one revision still holds at the other."""
         return all(getattr(self, name) == getattr(other, name) for name in ("recipe", "edition", "sealed_protection"))

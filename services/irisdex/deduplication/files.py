@@ -4,9 +4,8 @@ import hashlib
 import json
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from irisdex.core.backend import outcome_of
 from irisdex.core.capture import ImageFile, Purpose, best_template
@@ -19,10 +18,8 @@ from irisdex.core.template import Template
 from irisdex.deduplication.clusters import clusters
 from irisdex.deduplication.pairing import BLOCK, Pairing, comparison_seconds
 from irisdex.matching.similarity import check_one_recipe, similarity
-from irisdex.parallel import in_parallel
+from irisdex.parallel import Progress, in_parallel
 from irisdex.store.checkpoint import Checkpoint
-
-Progress = Callable[[Iterable[Any], int], Iterable[Any]]
 
 _TRIED = 32
 _SAVED_EVERY = 256

@@ -105,7 +105,7 @@ def _commit(store: Store, matcher: Matcher, seen: GalleryRecord, batch: Sequence
     checked = [eye for ready in batch if not ready.applicant.allow_duplicate for eye in ready.eyes]
     checks = [(view, DuplicateCheck(matcher, view, templates_of(checked, view))) for view in seen.views]
     with store.enrolling(seen, [eye.image for ready in batch for eye in ready.eyes]) as (writer, blobs):
-        if writer.gallery.recipes != seen.recipes or not writer.gallery.searched_alike(seen):
+        if not writer.gallery.encoded_alike(seen):
             raise Moved
         for _, duplicates in checks:
             duplicates.catch_up(writer)

@@ -23,5 +23,5 @@ def steadily(store: Store, gallery: GalleryRecord, work: Callable[[GalleryRecord
             gallery = store.gallery(gallery.key)
         except (RecipeMismatch, RecipeNotFound, Unavailable):
             seen, gallery = gallery, store.gallery(gallery.key)
-            if gallery.recipes == seen.recipes and gallery.searched_alike(seen):
+            if gallery.encoded_alike(seen):
                 raise

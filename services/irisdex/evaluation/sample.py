@@ -1,10 +1,9 @@
 """A labelled manifest, turned into templates."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 from irisdex.core.backend import outcome_of
 from irisdex.core.capture import ImageFile, Purpose, best_template
@@ -16,9 +15,7 @@ from irisdex.core.template import Template
 from irisdex.evaluation.trials import Labelled
 from irisdex.ingest.sources import read_image
 from irisdex.manifest import Entry, read_entries
-from irisdex.parallel import in_parallel
-
-Progress = Callable[[Iterable[Any], int], Iterable[Any]]
+from irisdex.parallel import Progress, in_parallel
 
 
 def whole_manifest(manifest: str | os.PathLike[str], *, labelled: bool = True) -> list[Entry]:

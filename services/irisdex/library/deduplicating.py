@@ -15,11 +15,12 @@ from irisdex.core.template import Template
 from irisdex.ingest.sources import ImageSource, read_capture, read_image
 from irisdex.library.stateless import RecipeName
 from irisdex.manifest import Entry, read_entries
+from irisdex.parallel import Progress
 from irisdex.recipes import DEFAULT_RECIPE
 from irisdex.wiring.stages import named_ingest
 
 if TYPE_CHECKING:
-    from irisdex.deduplication.files import Item, Progress
+    from irisdex.deduplication.files import Item
 
 Source = str | os.PathLike[str] | Iterable[ImageSource | Template]
 
@@ -31,7 +32,7 @@ def dedupe(
     recipe: RecipeName = DEFAULT_RECIPE,
     checkpoint: str | os.PathLike[str] | None = None,
     estimated: Callable[[float, float], object] | None = None,
-    progress: "Progress" = lambda items, _: items,
+    progress: Progress = lambda items, _: items,
 ) -> Duplicates:
     """The pairs that show one eye, in a manifest, a folder, or a list of images or templates.
 

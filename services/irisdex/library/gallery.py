@@ -21,13 +21,13 @@ from irisdex.core.terms import Terms
 from irisdex.ingest.sources import ImageSource, read_capture, read_image, read_sided, sided
 from irisdex.library.recipes import GalleryRecipes, Watch, last_state
 from irisdex.library.stateless import RecipeName
+from irisdex.parallel import Progress
 from irisdex.recipes import DEFAULT_RECIPE, SHIPPED, find_recipe
 from irisdex.wiring.location import open_backend
 from irisdex.wiring.stages import local_ingest
 
 if TYPE_CHECKING:
     from irisdex.evaluation.camera import CameraReport
-    from irisdex.evaluation.sample import Progress
 
 Expiry = datetime | date | str
 Shown = ImageSource | Template
@@ -164,7 +164,7 @@ class Gallery:
         manifest: str | os.PathLike[str],
         *,
         apply: bool = True,
-        progress: "Progress" = lambda items, _: items,
+        progress: Progress = lambda items, _: items,
     ) -> "CameraReport":
         """Set the gallery's thresholds from labelled images of its camera. The images stay on this machine.
 
