@@ -17,7 +17,7 @@ from irisdex.core.template import Template
 from irisdex.library.captures import best_frame, iso_record, quality
 from irisdex.library.deduplicating import dedupe
 from irisdex.library.gallery import Gallery, open
-from irisdex.library.stateless import compare, extract, similarity
+from irisdex.library.stateless import compare, explain, extract, similarity
 
 __all__ = [
     "ConflictingEye",
@@ -38,6 +38,7 @@ __all__ = [
     "best_frame",
     "compare",
     "dedupe",
+    "explain",
     "extract",
     "iso_record",
     "open",

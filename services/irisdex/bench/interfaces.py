@@ -27,9 +27,8 @@ from irisdex.core.records import PolicyChange
 from irisdex.core.results import Enrolment
 from irisdex.library.gallery import Gallery
 from irisdex.recipes import DEFAULT_RECIPE
-from irisdex.store.folder import open_folder
 from irisdex.store.store import Store
-from irisdex.wiring.embedded import first_gallery
+from irisdex.wiring.embedded import open_folder
 from irisdex.wiring.location import open_backend
 
 _CALLS = 60
@@ -52,7 +51,7 @@ def time_interfaces(people: People, sizes: Iterable[int], cluster: Cluster | Non
     known, newcomers = people.eyes[:-_NEWCOMERS], people.eyes[-_NEWCOMERS:]
     with tempfile.TemporaryDirectory(prefix="irisdex-bench-") as temporary, own_master_key(), ExitStack() as stores:
         folder = Path(temporary, "store")
-        filled = [(stores.enter_context(closing(open_folder(folder, first_gallery))), open_backend(folder))]
+        filled = [(stores.enter_context(closing(open_folder(folder))), open_backend(folder))]
         filled += [(cluster.store, open_backend(cluster.url, cluster.api_key))] if cluster else []
         for _, backend in filled:
             with Gallery(backend, _NAME) as gallery:

@@ -7,10 +7,10 @@ from pathlib import Path
 import click
 
 import irisdex
-from irisdex.cli.options import camera_option, eye_options, from_option, images_argument, recipe_option
+from irisdex.cli.options import camera_option, eye_options, from_option, images_argument, recipe_option, writing
 from irisdex.cli.session import Session, common_options, pass_session
 from irisdex.core.backend import outcome_of
-from irisdex.core.errors import InvalidArgument, IrisdexError
+from irisdex.core.errors import IrisdexError
 from irisdex.core.quality import Quality
 from irisdex.files import replace_file
 from irisdex.ingest.sources import ImageSource
@@ -95,8 +95,6 @@ def record(
     if out.exists():
         raise click.UsageError(f"{str(out)!r} exists, and is never overwritten")
     data = irisdex.iso_record(*images, left=left, right=right, kind=int(kind), ratio=ratio)
-    try:
+    with writing(out):
         replace_file(out, data)
-    except OSError as error:
-        raise InvalidArgument(f"{out}: cannot be written ({error.strerror})") from error
     session.emit({"output": str(out), "bytes": len(data)}, f"{out}: {len(data):,} bytes")

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import asdict
 from itertools import groupby
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from irisdex.cli.options import recipe_option
+from irisdex.cli.options import page_option, recipe_option, write_page
 from irisdex.cli.session import Session, common_options, pass_session
 from irisdex.wiring.stages import in_process, named_ingest, segmenter
 
@@ -20,9 +21,10 @@ _FAILURES_SHOWN = 10
 @click.command()
 @click.argument("manifest")
 @recipe_option
+@page_option("--report", "Also write a page with the curves, and the worst pairs as pictures.")
 @common_options
 @pass_session
-def evaluate(session: Session, manifest: str, recipe: str) -> None:
+def evaluate(session: Session, manifest: str, recipe: str, page: Path | None) -> None:
     """Measure error rates on all pairs of a manifest or a folder.
 
     An image that gives no template counts as an error in each of its genuine pairs. If the manifest has a mask column,
@@ -33,12 +35,19 @@ def evaluate(session: Session, manifest: str, recipe: str) -> None:
     (loaded, ingest), entries = named_ingest(recipe), sample.whole_manifest(manifest, labelled=False)
     fields: dict[str, Any] = {"input": manifest, "recipe": loaded.id}
     lines: list[str] = []
-    if any(entry.subject for entry in entries) or not any(entry.mask for entry in entries):
-        images, rejects = sample.labelled_templates(sample.whole_manifest(manifest), ingest, session.progress)
+    if page or any(entry.subject for entry in entries) or not any(entry.mask for entry in entries):
+        entries = entries if all(entry.subject for entry in entries) else sample.whole_manifest(manifest)
+        images, rejects = sample.labelled_templates(entries, ingest, session.progress)
         if not session.json or len(rejects) == len(entries):
             for reject in rejects[:_FAILURES_SHOWN]:
                 session.note(f"no template from {reject.input}: {reject.message}")
-        figures = report.evaluate(images, loaded)
+        figures = (evaluation := report.Evaluation(images, loaded)).report()
+        if page:
+            from irisdex.pages.report import report_page
+
+            write_page(
+                page, report_page(manifest, evaluation, figures, lambda at: sample.pictured(entries[at], ingest))
+            )
         fields |= {**asdict(figures), "rejects": rejects}
         lines += _lines(figures)
     if marked := [entry for entry in entries if entry.mask]:
@@ -69,7 +78,7 @@ def _lines(report: "Report") -> Iterator[str]:
     for setting, promises in groupby(report.promises, lambda promise: promise.setting):
         yield f"  {setting.capitalize()}" + ", and compare" * (setting == "gallery of 1")
         for promise in promises:
-            unsure = "*" if promise.rate * promise.strangers < 10 else " "
+            unsure = " " if promise.shown else "*"
             yield f"    Asking for {promise.rate:.0e}: {promise.admitted:.1e}{unsure} {promise.missed:.2%}"
 
 

@@ -15,6 +15,7 @@ _optional_name = click.argument("name", required=False)
 
 def _policy_options(command: F) -> F:
     for option in (
+        click.option("--keep-probes-hours", type=int, help="Keep the eye of a search that gave review; 0 for never."),
         click.option("--forget-after-minutes", type=int, help="How long erasures gather before a retraining."),
         click.option(
             "--retrain-after", type=int, metavar="SAMPLES", help="New ones that set off a retraining; 0 for never."

@@ -16,9 +16,11 @@ from irisdex.cli import (
     evaluate,
     galleries,
     jobs,
+    operations,
     recipes,
     recognition,
     reproduce,
+    reviews,
     serve,
     train,
 )
@@ -63,6 +65,12 @@ for command in (
     administration.key,
     administration.audit,
     administration.purge,
+    reviews.review,
+    operations.backup,
+    operations.restore,
+    operations.migrate,
+    operations.master_key,
+    operations.doctor,
 ):
     irisdex.add_command(command)
 

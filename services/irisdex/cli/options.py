@@ -2,12 +2,15 @@
 
 import os
 import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
 
 from irisdex.cli.session import F
 from irisdex.core.errors import InvalidArgument
+from irisdex.files import replace_file
 from irisdex.recipes import DEFAULT_RECIPE, SHIPPED
 
 fmr_option = click.option("--fmr", type=float, metavar="RATE", help="The share of strangers who pass a 1:1 check.")
@@ -54,7 +57,33 @@ def eye_options(command: F) -> F:
 
 def check_writable(folder: Path) -> None:
     """Before the work, and without making the folder."""
-    try:
+    with writing(folder):
         tempfile.TemporaryFile(dir=next(each for each in (folder, *folder.absolute().parents) if each.exists())).close()
+
+
+@contextmanager
+def writing(path: Path | str) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
-        raise InvalidArgument(f"{folder}: cannot be written ({error.strerror})") from error
+        raise InvalidArgument(f"{path}: cannot be written ({error.strerror})") from error
+
+
+def page_option(name: str, shows: str) -> Callable[[F], F]:
+    def checked(context: click.Context, _: click.Parameter, path: Path | None) -> Path | None:
+        if path and path.suffix.lower() not in (".html", ".htm"):  # Or a slip could overwrite an image.
+            raise click.UsageError(f"{name} takes the page to write, such as page.html, and not {str(path)!r}", context)
+        if path:
+            check_writable(path.parent)
+        return path
+
+    return click.option(
+        name, "page", type=click.Path(dir_okay=False, path_type=Path), metavar="PAGE.html", callback=checked, help=shows
+    )
+
+
+def write_page(path: Path, html: str) -> None:
+    """For its owner alone, since it has pictures of eyes."""
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        replace_file(path, html.encode())

@@ -18,8 +18,10 @@ from irisdex.cli.options import (
     fpir_option,
     from_option,
     images_argument,
+    page_option,
     recipe_option,
     terms_options,
+    write_page,
 )
 from irisdex.cli.outcomes import print_outcomes
 from irisdex.cli.session import Session, common_options, pass_session
@@ -165,11 +167,20 @@ def verify(
 @click.argument("b")
 @fmr_option
 @recipe_option
+@page_option("--explain", "Also write a page that shows how it was decided.")
 @common_options
 @pass_session
-def compare(session: Session, a: str, b: str, fmr: float | None, recipe: str) -> None:
+def compare(session: Session, a: str, b: str, fmr: float | None, recipe: str, page: Path | None) -> None:
     """Say whether two images are of the same eye. It needs no store."""
-    print_outcomes(session, [_together([a, b])], [_attempt(lambda: irisdex.compare(a, b, fmr=fmr, recipe=recipe))])
+
+    def compared() -> Result:
+        if not page:
+            return irisdex.compare(a, b, fmr=fmr, recipe=recipe)
+        result, html = irisdex.explain(a, b, fmr=fmr, recipe=recipe)
+        write_page(page, html)
+        return result
+
+    print_outcomes(session, [_together([a, b])], [_attempt(compared)])
 
 
 @click.command()

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import click
 
-from irisdex.cli.session import Session, common_options, pass_session
-from irisdex.core.errors import InvalidArgument, MissingExtra
+from irisdex.cli.options import writing
+from irisdex.cli.session import Session, common_options, needing, pass_session
 
 
 @click.command()
@@ -30,18 +30,14 @@ def reproduce(
     session: Session, paper: str, data: Path, out: Path | None, no_training: bool, effort: float, width: int | None
 ) -> None:
     """Rerun a paper's experiments, and write their tables, their plots and the recipe. Run it again to resume."""
-    try:
+    with needing("train"):
         from irisdex.papers import keye, unets, yolo_lbp
         from irisdex.papers.study import Study
-    except ModuleNotFoundError as error:
-        raise MissingExtra.named("train") from error
     logging.basicConfig(format="%(asctime)s %(message)s")
     logging.getLogger("irisdex").setLevel(logging.INFO)
     study, train, tables = Study(data, out or Path("runs", paper), effort), not no_training, []
-    try:
+    with writing(study.out):
         study.out.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InvalidArgument(f"{study.out}: cannot be written ({error.strerror})") from error
     for table in (
         keye.experiments(study, width or unets.WIDTH, train=train)
         if paper == "keye"

@@ -1,13 +1,13 @@
 """serve and triton-models."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 
 import click
 
-from irisdex.cli.session import Session, common_options, pass_session
-from irisdex.core.errors import InvalidArgument, MissingExtra
+from irisdex.cli.options import writing
+from irisdex.cli.session import Session, common_options, needing, pass_session
+from irisdex.core.errors import InvalidArgument
 from irisdex.inference.repository import write_repository
 from irisdex.recipes import SELF_CONTAINED, find_recipe
 from irisdex.recipes.downloads import files_beside
@@ -19,13 +19,17 @@ _HTTP_PORT = 8000
 _GRPC_PORTS = {"ingest": 50051, "segmentation": 50052, "localization": 50053, "encoding": 50054, "matching": 50055}
 _PORT = click.IntRange(0, 65535)
 _FILE = click.Path(exists=True, dir_okay=False)
+_host = click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+_monitor_port = click.option(
+    "--monitor-port", type=_PORT, help="Serve /metrics, /healthz and /readyz here, with no key."
+)
 
 
 @click.command()
 @click.argument("service", required=False, type=click.Choice(["gateway", *_GRPC_PORTS, "worker", "trainer"]))
-@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@_host
 @click.option("--port", type=_PORT, help=f"Default: {_HTTP_PORT} for REST, and 50051 to 50055 for the five services.")
-@click.option("--health-port", type=_PORT, help="For a gRPC service: also answer health checks here, with no TLS.")
+@_monitor_port
 @click.option("--tls-certificate", type=_FILE, help="For REST: serve HTTPS with this PEM chain.")
 @click.option("--tls-key", type=_FILE, help="Its private key, if that is in another file.")
 @click.option("--threads", type=click.IntRange(1), default=2, show_default=True, help="For a worker: chunks at a time.")
@@ -41,7 +45,7 @@ def serve(
     service: str | None,
     host: str,
     port: int | None,
-    health_port: int | None,
+    monitor_port: int | None,
     tls_certificate: str | None,
     tls_key: str | None,
     threads: int,
@@ -54,9 +58,9 @@ def serve(
     if tls_key and not tls_certificate:
         raise click.UsageError("--tls-key needs --tls-certificate")
     port = _GRPC_PORTS.get(service or "", _HTTP_PORT) if port is None else port
-    listening = Listening(host, port, health_port, tls_certificate, tls_key)
-    become_server(service or "irisdex")
-    with _needing("cluster" if service or settings.optional("S3_INBOX") else "server"):
+    listening = Listening(host, port, monitor_port, tls_certificate, tls_key)
+    with needing("cluster" if service or settings.optional("S3_INBOX") or settings.optional("TRITON") else "server"):
+        become_server(service or "server")
         if service in (None, "gateway"):
             from irisdex.serving import rest
 
@@ -70,9 +74,9 @@ def serve(
             from irisdex.serving import cluster
 
             if service == "worker":
-                cluster.serve_worker(threads)
+                cluster.serve_worker(listening, threads)
             elif service == "trainer":
-                cluster.serve_trainer(learning=auto_retrain is not False)
+                cluster.serve_trainer(listening, learning=auto_retrain is not False)
             else:
                 cluster.serve_stage(str(service), listening)
 
@@ -83,37 +87,30 @@ def serve(
 @click.option(
     "--follow", is_flag=True, help="Keep running: add the recipes that galleries take up, and delete the rest."
 )
+@click.option("--gpu", is_flag=True, help="Have each model run on a GPU, or not at all.")
+@_host
+@_monitor_port
 @common_options
 @pass_session
-def triton_models(session: Session, folder: Path, more: tuple[str, ...], follow: bool) -> None:
+def triton_models(
+    session: Session, folder: Path, more: tuple[str, ...], follow: bool, gpu: bool, host: str, monitor_port: int | None
+) -> None:
     """Write Triton's model repository.
 
-    It holds the shipped recipes that need no download and, with a cluster's settings, those of its galleries.
+    It holds the shipped recipes that need no download and, with --store or a cluster's settings, the galleries'.
     """
     recipes = {recipe.id: recipe for recipe in map(find_recipe, (*SELF_CONTAINED, *more))}
     named = list(recipes)
     with ExitStack() as running:
-        if follow or settings.optional("DATABASE_URL"):
-            with _needing("cluster"):
-                from irisdex.wiring.cluster import cluster_store
-
-            store = running.enter_context(closing(cluster_store()))
+        if follow or session.store or session.folder is None:
+            store = running.enter_context(session.open_store(create=True))
             recipes |= {key: store.recipe(key) for key in (() if follow else store.holdings.served())}
-        try:
-            write_repository(folder, recipes.values(), files_beside)
-        except OSError as error:
-            raise InvalidArgument(f"{folder}: cannot be written ({error.strerror})") from error
+        with writing(folder):
+            write_repository(folder, recipes.values(), files_beside, gpu=gpu)
         if follow:
-            from irisdex.serving.models import follow_models
+            with needing("server"):
+                from irisdex.serving.models import follow_models
 
-            become_server("triton-models")
-            follow_models(folder, store, named)
+            become_server("models")
+            follow_models(folder, store, named, Listening(host, monitor_port=monitor_port), gpu=gpu)
     session.emit({"folder": str(folder), "recipes": list(recipes)}, f"{folder}: holds recipe {', '.join(recipes)}")
-
-
-@contextmanager
-def _needing(extra: str) -> Iterator[None]:
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        raise MissingExtra.named(extra) from error

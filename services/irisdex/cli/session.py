@@ -8,16 +8,21 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass, is_dataclass
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 from platformdirs import user_data_path
 
 import irisdex
 from irisdex.core.backend import Backend
-from irisdex.core.errors import IrisdexError
+from irisdex.core.errors import IrisdexError, MissingExtra
 from irisdex.core.names import DEFAULT_GALLERY, ID_PATTERN
-from irisdex.wiring.location import open_backend
+from irisdex.environment import setting
+from irisdex.wiring.location import open_backend, place_of
+
+if TYPE_CHECKING:
+    from irisdex.store.place import Place
+    from irisdex.store.store import Store
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
@@ -78,6 +83,22 @@ class Session:
             yield
 
     @property
+    def folder(self) -> str | None:
+        """For a command that works on the store itself. Nothing, where the settings are those of a cluster."""
+        named = self.store is not None or os.environ.get("IRISDEX_STORE")
+        return None if setting("DATABASE_URL") and not named else self.location
+
+    def place(self) -> "Place":
+        with needing("cluster"):
+            return place_of(self.folder)
+
+    def open_store(self, *, create: bool = False) -> "closing[Store]":
+        from irisdex.store.store import open_store
+        from irisdex.wiring.embedded import first_gallery
+
+        return closing(open_store(self.place(), first_gallery if create else None))
+
+    @property
     def location(self) -> str:
         return (
             self.store
@@ -117,6 +138,14 @@ def id_argument(name: str) -> Callable[[F], F]:
         return value
 
     return click.argument(name, metavar="ID", callback=checked)
+
+
+@contextmanager
+def needing(extra: str) -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise MissingExtra.named(extra) from error
 
 
 def _plain(value: Any) -> Any:

@@ -7,9 +7,9 @@ from pathlib import Path
 import click
 
 from irisdex.cli.options import check_writable, recipe_option
-from irisdex.cli.session import Session, common_options, pass_session
+from irisdex.cli.session import Session, common_options, needing, pass_session
 from irisdex.cli.watching import comparison_lines
-from irisdex.core.errors import MissingExtra, TrainingFailed
+from irisdex.core.errors import TrainingFailed
 from irisdex.core.names import one_line
 from irisdex.recipes import DEFAULT_RECIPE, find_recipe, save_recipe
 
@@ -46,10 +46,8 @@ def train(
     """
     if (work and not from_scratch) or (from_scratch and recipe != DEFAULT_RECIPE):
         raise click.UsageError("--work goes with --from-scratch, and --recipe does not")
-    try:
+    with needing("train"):
         from irisdex.training import corpus, own_images, pipeline
-    except ModuleNotFoundError as error:
-        raise MissingExtra.named("train") from error
     from tqdm import tqdm
 
     name, report = one_line("a recipe's name", name or out.absolute().name[:100], 100), None

@@ -8,6 +8,7 @@ from irisdex.client.administration import RestAdministration
 from irisdex.client.connection import Connection
 from irisdex.client.jobs import RestJobs, terms_fields
 from irisdex.client.recipes import RestRecipes
+from irisdex.client.reviews import RestReviews
 from irisdex.core.backend import Applicant, Probe, outcome_of
 from irisdex.core.calibration import Calibration, check_rate
 from irisdex.core.capture import ImageFile
@@ -24,11 +25,12 @@ from irisdex.recipes import DEFAULT_RECIPE, SHIPPED, find_recipe
 
 
 class RestBackend:
-    def __init__(self, url: str, api_key: str) -> None:
+    def __init__(self, url: str, api_key: str | None) -> None:
         self._connection = Connection(url, api_key)
         self._call = self._connection.call
         self.jobs = RestJobs(self._connection)
         self.recipes = RestRecipes(self._connection)
+        self.reviews = RestReviews(self._connection)
         self.administration = RestAdministration(self._connection)
 
     def enroll(

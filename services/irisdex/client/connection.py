@@ -10,7 +10,9 @@ from urllib.parse import quote
 import httpx
 from pydantic import TypeAdapter, ValidationError
 
+from irisdex.core.access import ApiKey
 from irisdex.core.errors import InvalidArgument, IrisdexError, RateLimited, Unauthenticated, Unavailable, rebuild_error
+from irisdex.environment import setting
 
 T = TypeVar("T")
 
@@ -19,10 +21,12 @@ _MOST_WAITS = 30
 
 
 class Connection:
-    def __init__(self, url: str, api_key: str) -> None:
+    def __init__(self, url: str, api_key: str | None) -> None:
         if not url.lower().startswith(("http://", "https://")):
             raise InvalidArgument(f"a server's URL starts with https:// or http://, unlike {url!r}")
-        if not (api_key := api_key.strip()) or not (api_key.isascii() and api_key.isprintable()):
+        if not (api_key := (api_key or setting("API_KEY") or "").strip()) or not (
+            api_key.isascii() and api_key.isprintable()
+        ):
             raise Unauthenticated("a server needs an API key: pass api_key, or set IRISDEX_API_KEY")
         try:
             self._http = httpx.Client(
@@ -65,6 +69,15 @@ class Connection:
                 time.sleep(wait)
         except httpx.HTTPError as failure:
             raise Unavailable(f"{self._url} gave no answer ({failure})") from failure
+
+    def check(self) -> ApiKey:
+        """Raises unless the server takes the key and is ready."""
+        key = self.call(ApiKey, "GET", "me")
+        try:
+            self._http.get(self._http.base_url.join("../readyz")).raise_for_status()
+        except httpx.HTTPError as failure:
+            raise Unavailable(f"{self._url} is not ready: run `irisdex doctor` beside it, for the cause") from failure
+        return key
 
     def close(self) -> None:
         self._http.close()

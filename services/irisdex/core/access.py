@@ -24,6 +24,7 @@ class Scope(StrEnum):
     SCORES = "scores"
     TEMPLATES = "templates"
     JOBS = "jobs"
+    REVIEW = "review"
     ADMIN = "admin"
 
 

@@ -13,6 +13,7 @@ from irisdex.core.jobs import Job, Jobs
 from irisdex.core.recipe import Recipe
 from irisdex.core.records import ErasureReceipt, GalleryInfo, Page, PolicyChange, SampleInfo, SubjectInfo
 from irisdex.core.results import Enrolment, Result
+from irisdex.core.reviews import Reviews
 from irisdex.core.rollouts import RecipeInfo
 from irisdex.core.template import Template
 from irisdex.core.terms import Terms
@@ -70,6 +71,9 @@ class Backend(Protocol):
 
     @property
     def recipes(self) -> Recipes: ...
+
+    @property
+    def reviews(self) -> Reviews: ...
 
     @property
     def administration(self) -> Administration: ...

@@ -64,6 +64,8 @@ class Purpose(StrEnum):
     """A stricter gate, and a picture to keep."""
     REPORT = "report"
     """With measures and advice."""
+    EXPLANATION = "explanation"
+    """A probe with pictures of what was found in it."""
     TRACK = "track"
     """Of a video: every frame in order, in place of the best."""
 
@@ -83,7 +85,9 @@ class Capture:
     """The radius of the pupil over that of the iris."""
     measures: Measures | None = None
     picture: bytes | None = field(default=None, repr=False)
-    """A PNG of this eye alone, to be stored where the file holds more than it."""
+    """A PNG of this eye alone, to be stored where the file holds more than it. For an explanation, a JPEG."""
+    strip: bytes | None = field(default=None, repr=False)
+    """For an explanation: a PNG of the unwrapped iris."""
 
 
 def reasons_against(captures: Iterable[Capture]) -> tuple[Reason, ...]:

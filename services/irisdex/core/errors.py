@@ -56,6 +56,10 @@ class InvalidArchive(IrisdexError):
     code, status = "invalid_archive", 422
 
 
+class InvalidBackup(IrisdexError):
+    code, status = "invalid_backup", 422
+
+
 class TooLarge(IrisdexError):
     """A request or a job is past a limit."""
 
@@ -123,6 +127,20 @@ class JobNotFound(IrisdexError):
 
 class KeyNotFound(IrisdexError):
     code, status = "key_not_found", 404
+
+
+class ReviewNotFound(IrisdexError):
+    code, status = "review_not_found", 404
+
+
+class ReviewDecided(IrisdexError):
+    code, status = "review_decided", 409
+
+
+class SubjectMerged(IrisdexError):
+    """An operator has given this subject's samples to another."""
+
+    code, status = "subject_merged", 409
 
 
 class GalleryExists(IrisdexError):

@@ -24,4 +24,9 @@ MAX_UNPACKED_BYTES = 8 * 2**30
 MAX_RECIPE_BYTES = 200 * 2**20
 MAX_JOB_INPUTS = 200_000
 MAX_PAGE = 1000
-POLICY_RANGES = {"max_failures": (1, 10**6), "retrain_after": (0, 10**9), "forget_after_minutes": (0, 30 * 24 * 60)}
+POLICY_RANGES = {
+    "max_failures": (1, 10**6),
+    "retrain_after": (0, 10**9),
+    "forget_after_minutes": (0, 30 * 24 * 60),
+    "keep_probes_hours": (0, 30 * 24),
+}

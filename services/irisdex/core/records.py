@@ -29,6 +29,8 @@ class Policy:
     """New samples after which a server that retrains by itself does so. With 0 it never does."""
     forget_after_minutes: int = 60
     """How long erasures gather before the recipes that were trained on those subjects are replaced."""
+    keep_probes_hours: int = 0
+    """For which the eye of a search that gave `review` is kept, for an operator to see. With 0 it never is."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +45,7 @@ class PolicyChange:
     max_failures: int | None = None
     retrain_after: int | None = None
     forget_after_minutes: int | None = None
+    keep_probes_hours: int | None = None
 
     def applied_to(self, policy: Policy) -> Policy:
         policy = replace(policy, **{name: value for name, value in asdict(self).items() if value is not None})
@@ -101,6 +104,8 @@ class GalleryRecord:
     classifier: Literal["none", "current", "retraining"]
     protection_keys: int
     sealed_protection: bytes | None = field(repr=False)
+    regrouped: int
+    """How often samples have passed from one subject to another."""
     incoming: str | None
     """The recipe that it is moving to. New samples are encoded with that one too."""
     backfilled: bool
@@ -129,7 +134,7 @@ class GalleryRecord:
         return tuple(dict.fromkeys([*(view.recipe for view in self.views), *filter(None, [self.incoming])]))
 
     def searched_alike(self, other: "GalleryRecord") -> bool:
-        return (self.recipe, self.remainders) == (other.recipe, other.remainders)
+        return (self.recipe, self.remainders, self.regrouped) == (other.recipe, other.remainders, other.regrouped)
 
     def encoded_alike(self, other: "GalleryRecord") -> bool:
         """Whether an enrolment that was prepared at one revision may be committed at the other."""
@@ -154,6 +159,10 @@ class SubjectInfo:
     consent: str | None
     expires: datetime | None
     trainable: bool
+    merged_into: str | None
+    """The subject who holds their samples."""
+    absorbed: tuple[str, ...]
+    """The subjects who have been merged into them."""
 
 
 @dataclass(frozen=True, slots=True)

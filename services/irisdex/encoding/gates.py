@@ -9,7 +9,7 @@ from irisdex.core.capture import LocatedEye
 from irisdex.core.errors import UnusableCapture
 from irisdex.core.reasons import Reason
 from irisdex.core.template import Template
-from irisdex.encoding.strip import COLUMNS, ROWS, unwrap
+from irisdex.strip import COLUMNS, ROWS, unwrap
 from irisdex.imaging import cut
 
 _LEAST_VISIBLE = 0.2

@@ -11,7 +11,7 @@ from irisdex.core.arrays import Bytes, Flags, Floats
 from irisdex.core.capture import LocatedEye
 from irisdex.core.template import ANGLES, RINGS, Template
 from irisdex.encoding.gates import check_own_texture, checked_strip, checked_template
-from irisdex.encoding.strip import COLUMNS, along_rings, without_shading
+from irisdex.strip import COLUMNS, along_rings, without_shading
 
 _SHADING = 14
 _STEP = COLUMNS // ANGLES

@@ -59,7 +59,9 @@ class Access:
         return self._store.keys.page(after, limit)
 
     def revoke_key(self, key: str) -> ApiKey:
-        return self._store.keys.revoke(key)
+        revoked = self._store.keys.revoke(key)
+        self._store.copy_tombstones()
+        return revoked
 
     def record(self, key: ApiKey, action: str, gallery: str | None, subject: str | None, outcome: str) -> None:
         self._store.audit.record(Event(key.id, action, gallery, subject, outcome, request_id()))
@@ -68,10 +70,14 @@ class Access:
         """`outcomes` has a subject before each."""
         self._store.audit.record(*(Event(key.id, action, gallery, *each, request_id()) for each in outcomes))
 
-    def audit(self, gallery: str | None, subject: str | None, after: int, limit: int) -> Page[AuditEntry]:
+    def audit(
+        self, gallery: str | None, subject: str | None, after: int, limit: int, newest_first: bool = False
+    ) -> Page[AuditEntry]:
         if subject is not None and not gallery:
             raise InvalidArgument("name the subject's gallery too")
-        return self._store.audit.page(gallery and gallery_name(gallery), subject and subject_id(subject), after, limit)
+        return self._store.audit.page(
+            gallery and gallery_name(gallery), subject and subject_id(subject), after, limit, newest_first
+        )
 
     def count_verification(self, gallery: str, subject: str, result: Result) -> None:
         """Raises TooManyFailures, and the result must be withheld, while the subject is locked.

@@ -40,7 +40,7 @@ def either_way(as_shown: Result, mirrored: Result) -> Result:
 
 def compare(a: Presented, b: Presented, calibration: Calibration, fmr: float) -> Result:
     """The answer does not depend on which of the two came first."""
-    probe, reference = sorted((a, b), key=lambda side: [template.code for template in side.templates])
+    probe, reference = (a, b) if is_probe(a, b) else (b, a)
 
     def judge(shown: Presented, share: float) -> Result:
         scores = similarity(shown.templates, reference.templates)
@@ -53,3 +53,8 @@ def compare(a: Presented, b: Presented, calibration: Calibration, fmr: float) ->
     if not result:
         result = either_way(result, judge(probe.mirrored(), MIRRORED))
     return replace(result, subject=None, candidates=())
+
+
+def is_probe(one: Presented, other: Presented) -> bool:
+    """Only one of a pair is turned. Their codes decide which."""
+    return [template.code for template in one.templates] <= [template.code for template in other.templates]

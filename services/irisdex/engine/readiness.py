@@ -1,11 +1,14 @@
 """A service that answers may still answer wrongly, as a model that gives everybody one code would."""
 
+import threading
+import time
 from collections.abc import Callable
 from functools import cache
 
 from irisdex.core.calibration import DEFAULT_FMR, Calibration
 from irisdex.core.capture import ImageFile
-from irisdex.core.errors import InvalidRecipe, MissingDownload, Unavailable
+from irisdex.core.context import request_id, serving
+from irisdex.core.errors import InvalidRecipe, IrisdexError, MissingDownload, Unavailable
 from irisdex.core.recipe import Recipe
 from irisdex.core.records import GalleryRecord
 from irisdex.core.stages import Ingest, Matcher, Search
@@ -14,6 +17,31 @@ from irisdex.engine.presenting import present
 from irisdex.engine.question import needs_no_shortlist
 from irisdex.ingest.sources import read_image
 from irisdex.matching.similarity import similarity
+
+_FRESH_SECONDS = 1
+_PATIENCE_SECONDS = 10
+
+
+class Readiness:
+    """Anybody may ask, so the check runs at most once a second, and one at a time. The others get the last answer."""
+
+    def __init__(self, check: Callable[[], None]) -> None:
+        self._check, self._lock = check, threading.Lock()
+        self._fault: str | None = "the gateway is starting"
+        self._checked_at = -float(_FRESH_SECONDS)
+
+    def fault(self) -> str | None:
+        if time.monotonic() - self._checked_at > _FRESH_SECONDS and self._lock.acquire(blocking=False):
+            try:
+                with serving(request_id(), _PATIENCE_SECONDS):
+                    self._check()
+                self._fault = None
+            except IrisdexError as error:
+                self._fault = str(error)
+            finally:
+                self._checked_at = time.monotonic()
+                self._lock.release()
+        return self._fault
 
 
 def check_recognition(gallery: GalleryRecord, ingest: Ingest, matcher: Matcher) -> None:

@@ -8,12 +8,12 @@ from irisdex.core.backend import Probe, outcome_of
 from irisdex.core.capture import ImageFile
 from irisdex.core.errors import IrisdexError, SubjectNotFound
 from irisdex.core.records import GalleryRecord
-from irisdex.core.results import Result
+from irisdex.core.results import Decision, Result
 from irisdex.core.stages import Matcher
 from irisdex.engine.classifying import current_head
 from irisdex.engine.presenting import Presented
 from irisdex.engine.question import Question
-from irisdex.engine.steadiness import steadily
+from irisdex.engine.steadiness import Moved, steadily
 from irisdex.parallel import in_parallel
 from irisdex.store.store import Store
 
@@ -39,6 +39,7 @@ def identify(
     probes: Iterable[Probe | IrisdexError],
     fpir: float,
     exact: bool,
+    doubted: Callable[[GalleryRecord, Probe, Result], None],
 ) -> Iterator[Result | IrisdexError]:
     def asked(probe: Probe | IrisdexError, seen: GalleryRecord) -> _Asked:
         def shown(own: Probe) -> list[Presented]:
@@ -53,7 +54,13 @@ def identify(
             batch = list(in_parallel(lambda item: asked(item.probe, seen), batch))
         question = Question(store, matcher, seen.views, fpir, exact, head=current_head(store, seen))
         results = iter(question.answers([item.shown for item in batch if isinstance(item.shown, list)]))
-        return [next(results) if isinstance(item.shown, list) else item.shown for item in batch]
+        outcomes = [next(results) if isinstance(item.shown, list) else item.shown for item in batch]
+        _check_not_regrouped(store, seen, outcomes)
+        for item, outcome in zip(batch, outcomes, strict=True):
+            if isinstance(outcome, Result) and outcome.decision is Decision.REVIEW:
+                assert not isinstance(item.probe, IrisdexError)
+                doubted(seen, item.probe, outcome)
+        return outcomes
 
     lone = isinstance(probes, list) and len(probes) == 1  # Then the gallery has only just been read.
     for batch in _batches(in_parallel(lambda probe: steadily(store, gallery, partial(asked, probe)), probes)):
@@ -84,6 +91,15 @@ def verify(
         if enrolled.expired:
             raise SubjectNotFound(f"subject {subject!r} has expired")
         question = Question(store, matcher, views or [seen], fmr, exact=True, subject=enrolled.key)
-        return question.answers([[present(probe, view) for view in question.views]])[0]
+        (result,) = question.answers([[present(probe, view) for view in question.views]])
+        _check_not_regrouped(store, seen, [result])
+        return result
 
     return steadily(store, gallery, answered)
+
+
+def _check_not_regrouped(store: Store, seen: GalleryRecord, outcomes: Sequence[Result | IrisdexError]) -> None:
+    """A search that runs beside a merge may find the samples under neither subject."""
+    missed = any(isinstance(each, Result) and each.decision is Decision.NO_MATCH for each in outcomes)
+    if missed and store.gallery(seen.key).regrouped != seen.regrouped:
+        raise Moved

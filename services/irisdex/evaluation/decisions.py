@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from irisdex.core.arrays import Flags, Floats, Indices
+from irisdex.core.arrays import Doubles, Flags, Floats, Indices
 from irisdex.core.calibration import DEFAULT_FMR, Calibration
 from irisdex.evaluation.trials import FAILED, Population, Trials, blocks
 from irisdex.matching.cohort import COHORT_EYES, Cohort, scale
@@ -31,6 +31,11 @@ class Promise:
     mates: int
     missed: float
     """The share of mates' attempts that did not give `match` with the right subject."""
+
+    @property
+    def shown(self) -> bool:
+        """Whether there were enough strangers to show the rate."""
+        return self.rate * self.strangers >= 10
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -97,13 +102,21 @@ def _galleries(population: Population, rng: np.random.Generator) -> Iterator[Ind
         yield rng.permutation([images[number % len(images)] for images in eyes])
 
 
-def searches(
-    population: Population, calibration: Calibration, rate: float, *, both_eyes: bool
-) -> tuple[Trials, Trials, int]:
+@dataclass(frozen=True, slots=True)
+class Searches:
+    mates: Trials
+    """The enrolled people's other images, scored as failed where somebody else comes first."""
+    strangers: Trials
+    """Their best scores."""
+    ranks: Doubles
+    """Of each mate's own person, from 1; infinite where they are not among the nearest."""
+    enrolled: int
+
+
+def searches(population: Population, calibration: Calibration, rate: float, *, both_eyes: bool) -> Searches:
     """Every other person is enrolled, with the first image of each eye; the rest are strangers.
 
-    Gives the enrolled people's other images, scored as failed where somebody else comes first; the strangers' best
-    scores; and the size of the gallery. With `both_eyes`, a probe is the nth image of each of a person's two eyes.
+    With `both_eyes`, a probe is the nth image of each of a person's two eyes.
     """
     eyes, person = population.images_by_eye(), population.person
     firsts = np.array([images[0] for images in eyes])
@@ -119,16 +132,17 @@ def searches(
     rows = _best_people(
         population, np.array([image for probe in probes for image in probe], np.int64), enrolled, cohort, calibration
     )
-    counts = dict(enumerate(samples.tolist()))
+    counts, ranks = dict(enumerate(samples.tolist())), np.full(len(probes), np.inf)
     for index, probe in enumerate(probes):
         scores = [row for row in (next(rows) for _ in probe) if row]
         pairs = different_eyes(population.templates(probe), calibration) if len(scores) > 1 else []
         bar = Bar.at(calibration, "fpir", rate, AS_SHOWN, len(scores), len(enrolled), pairs)
         if fused := bar.fused(scores, counts):
-            top = max(fused, key=fused.__getitem__)
-            best[index] = fused[top] if top == owners[index] or owners[index] % 2 else FAILED
+            order = sorted(fused, key=fused.__getitem__, reverse=True)
+            ranks[index] = order.index(owners[index]) + 1 if owners[index] in fused else np.inf
+            best[index] = fused[order[0]] if ranks[index] == 1 or owners[index] % 2 else FAILED
     trials = Trials.of(best, owners)
-    return trials[owners % 2 == 0], trials[owners % 2 == 1], len(enrolled)
+    return Searches(trials[owners % 2 == 0], trials[owners % 2 == 1], ranks[owners % 2 == 0], len(enrolled))
 
 
 def _best_people(

@@ -4,12 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
-import numpy as np
-
 from irisdex.core.calibration import DEFAULT_FPIR
 from irisdex.core.errors import InvalidManifest
 from irisdex.core.recipe import Recipe
-from irisdex.evaluation.decisions import Promise, promises, searches
+from irisdex.evaluation.decisions import Promise, Searches, promises, searches
 from irisdex.evaluation.rates import Curve, Errors, Estimate
 from irisdex.evaluation.trials import Labelled, Population, Trials
 
@@ -53,37 +51,51 @@ class Report:
     promises: list[Promise]
 
 
+class Evaluation:
+    """The trials, from which both the figures and the curves come."""
+
+    def __init__(self, images: Sequence[Labelled], recipe: Recipe) -> None:
+        self.images, self.recipe, self.population = images, recipe, Population(images)
+        self.genuine, self.impostors = self.population.genuine_pairs(), self.population.impostor_pairs()
+        if not self.genuine.count:
+            raise InvalidManifest("there is no genuine pair to measure: some eye needs two images")
+        if not self.impostors.count:
+            raise InvalidManifest("there is no impostor pair to measure: two subjects need a usable image")
+        self.one_eye, self.both_eyes = self._searches(both_eyes=False), self._searches(both_eyes=True)
+
+    def report(self) -> Report:
+        population, (eer, points) = self.population, _points(self.genuine, self.impostors, _FMRS)
+        return Report(
+            recipe=self.recipe.id,
+            images=len(self.images),
+            failures=int((~population.usable).sum()),
+            people=int(population.person.max()) + 1,
+            eyes=int(population.eye.max()) + 1,
+            genuine_pairs=self.genuine.count,
+            impostor_pairs=self.impostors.count,
+            eer=eer.value,
+            eer_interval=eer.interval,
+            fnmr_at_fmr=points,
+            identification=_identification(self.one_eye),
+            both_eyes=_identification(self.both_eyes),
+            promises=promises(population, self.recipe.calibration),
+        )
+
+    def _searches(self, *, both_eyes: bool) -> Searches | None:
+        found = searches(self.population, self.recipe.calibration, DEFAULT_FPIR, both_eyes=both_eyes)
+        return found if found.mates.count and found.strangers.count and found.enrolled else None
+
+
 def evaluate(images: Sequence[Labelled], recipe: Recipe) -> Report:
-    population = Population(images)
-    genuine, impostors = population.genuine_pairs(), population.impostor_pairs()
-    if not genuine.count:
-        raise InvalidManifest("there is no genuine pair to measure: some eye needs two images")
-    if not impostors.count:
-        raise InvalidManifest("there is no impostor pair to measure: two subjects need a usable image")
-    eer, points = _points(genuine, impostors, _FMRS)
-    return Report(
-        recipe=recipe.id,
-        images=len(images),
-        failures=int((~population.usable).sum()),
-        people=int(population.person.max()) + 1,
-        eyes=int(population.eye.max()) + 1,
-        genuine_pairs=genuine.count,
-        impostor_pairs=impostors.count,
-        eer=eer.value,
-        eer_interval=eer.interval,
-        fnmr_at_fmr=points,
-        identification=_identification(population, recipe, both_eyes=False),
-        both_eyes=_identification(population, recipe, both_eyes=True),
-        promises=promises(population, recipe.calibration),
-    )
+    return Evaluation(images, recipe).report()
 
 
-def _identification(population: Population, recipe: Recipe, *, both_eyes: bool) -> Identification | None:
-    mates, strangers, size = searches(population, recipe.calibration, DEFAULT_FPIR, both_eyes=both_eyes)
-    if not (mates.count and strangers.count and size):
+def _identification(found: Searches | None) -> Identification | None:
+    if not found:
         return None
-    _, points = _points(mates, strangers, _FPIRS)
-    return Identification(size, mates.count, strangers.count, float(np.isfinite(mates.scores).mean()), points)
+    _, points = _points(found.mates, found.strangers, _FPIRS)
+    rank_1 = float((found.ranks == 1).mean())
+    return Identification(found.enrolled, found.mates.count, found.strangers.count, rank_1, points)
 
 
 def _points(mates: Trials, strangers: Trials, rates: Sequence[float]) -> tuple[Estimate, list[Point]]:

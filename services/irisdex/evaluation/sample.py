@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import partial
 
 from irisdex.core.backend import outcome_of
-from irisdex.core.capture import ImageFile, Purpose, best_template
+from irisdex.core.capture import Capture, ImageFile, Purpose, best_template
 from irisdex.core.duplicates import Reject
-from irisdex.core.errors import IrisdexError
+from irisdex.core.errors import InvalidImage, IrisdexError
 from irisdex.core.sides import Side
 from irisdex.core.stages import Ingest
 from irisdex.core.template import Template
@@ -43,15 +43,22 @@ class Example:
 def labelled_templates(
     entries: Sequence[Entry | Example], ingest: Ingest, progress: Progress = lambda items, _: items
 ) -> tuple[list[Labelled], list[Reject]]:
-    def extract(entry: Entry | Example) -> Template:
+    def extract(entry: Entry | Example) -> tuple[Template, int]:
         file = (Example.of(entry) if isinstance(entry, Entry) else entry).read()
-        return best_template(ingest.extract(file, Purpose.PROBE))
+        captures = ingest.extract(file, Purpose.PROBE)
+        return best_template(captures), captures[0].quality
 
     images, rejects = [], []
     for entry, outcome in zip(entries, progress(in_parallel(outcome_of(extract), entries), len(entries)), strict=True):
         if isinstance(outcome, IrisdexError):
             rejects.append(Reject(entry.input, outcome.code, str(outcome)))
-        images.append(
-            Labelled(entry.subject, entry.side, outcome if isinstance(outcome, Template) else None, entry.input)
-        )
+        template, quality = (None, 0) if isinstance(outcome, IrisdexError) else outcome
+        images.append(Labelled(entry.subject, entry.side, template, entry.input, quality))
     return images, rejects
+
+
+def pictured(entry: Entry, ingest: Ingest) -> Capture | None:
+    try:
+        return ingest.extract(Example.of(entry).read(), Purpose.EXPLANATION)[0]
+    except InvalidImage:
+        return None

@@ -31,6 +31,7 @@ class Labelled:
     side: str
     template: Template | None
     input: str = ""
+    quality: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,11 +70,17 @@ class Population:
         self._scale: Callable[[Indices, Indices], Floats] | None = None
 
     def genuine_pairs(self) -> Trials:
-        parts = []
-        for mates in self.images_by_eye():
-            first, second = np.triu_indices(len(mates), 1)
-            parts.append(Trials.of(self.scores(mates, mates)[first, second], self.person[mates[first]]))
-        return Trials.joined(parts)
+        pairs, scores = self.mates()
+        return Trials.of(scores, self.person[pairs[:, 0]])
+
+    def mates(self) -> tuple[Indices, Floats]:
+        """The two images of each genuine pair, and its score."""
+        pairs, scores = [], []
+        for images in self.images_by_eye():
+            first, second = np.triu_indices(len(images), 1)
+            pairs.append(np.stack([images[first], images[second]], 1))
+            scores.append(self.scores(images, images)[first, second])
+        return np.concatenate(pairs), np.concatenate(scores)
 
     def impostor_pairs(self) -> Trials:
         """The highest-scoring are all kept. Of many pairs, the rest is a weighted sample, so memory stays level."""

@@ -11,6 +11,7 @@ from starlette.routing import compile_path
 from irisdex.core.errors import IrisdexError
 from irisdex.core.limits import MAX_ARCHIVE_BYTES
 from irisdex.engine.engine import Engine
+from irisdex.gateway.console import add_console
 from irisdex.gateway.guard import Guard
 from irisdex.gateway.problems import Problem, ProblemResponse, documented, problem_for
 from irisdex.gateway.routes import (
@@ -21,6 +22,7 @@ from irisdex.gateway.routes import (
     jobs,
     recipes,
     recognition,
+    reviews,
     streams,
     subjects,
 )
@@ -46,9 +48,10 @@ def create_app(engine: Engine) -> FastAPI:
     )
     app.add_middleware(Guard, engine=engine)
     app.include_router(health.router(engine))
-    for module in (galleries, subjects, enrolments, recognition, jobs, recipes, administration):
+    for module in (galleries, subjects, enrolments, recognition, jobs, recipes, reviews, administration):
         app.include_router(module.router, prefix="/v1", responses=documented(401, 403, 404, 413, 422, 429, 503))
     app.include_router(streams.router, prefix="/v1")
+    add_console(app)
     app.openapi()["components"]["schemas"]["Problem"] = Problem.model_json_schema()
     return app
 

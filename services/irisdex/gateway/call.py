@@ -59,7 +59,7 @@ class Call:
 
 
 def action(connection: Connection) -> str:
-    return str(getattr(connection.get("route"), "name", connection.get("method", "WebSocket")))
+    return str(getattr(connection.get("route"), "name", "unrouted"))
 
 
 class _Bearer(HTTPBearer):

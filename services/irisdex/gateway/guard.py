@@ -15,8 +15,10 @@ from irisdex.core.access import Scope
 from irisdex.core.context import REQUEST_ID_HEADER, serving
 from irisdex.core.errors import RateLimited, TooLarge, Unauthenticated
 from irisdex.core.limits import MAX_ARCHIVE_BYTES, MAX_REQUEST_BYTES
+from irisdex.core.observing import Request, answering
 from irisdex.engine.engine import Engine
 from irisdex.gateway.call import Call, action
+from irisdex.gateway.console import CONTENT_POLICY, is_console
 from irisdex.gateway.problems import problem_for
 from irisdex.gateway.throttle import Load, Throttle
 
@@ -25,6 +27,11 @@ log = logging.getLogger(__name__)
 _OPEN = ("/healthz", "/readyz", "/openapi.json")
 _STARTS = ("http.response.start", "websocket.http.response.start")
 _SMALL_BODY = 2**20
+_ON_EVERY_ANSWER = {
+    "cache-control": "no-store",
+    "x-content-type-options": "nosniff",
+    "content-security-policy": CONTENT_POLICY,
+}
 
 
 class Guard:
@@ -46,23 +53,26 @@ class Guard:
                 status = 101
             elif message["type"] in _STARTS:
                 status = message["status"]
-                MutableHeaders(scope=message).update(
-                    {REQUEST_ID_HEADER: request, "cache-control": "no-store", "x-content-type-options": "nosniff"}
-                )
+                MutableHeaders(scope=message).update({REQUEST_ID_HEADER: request, **_ON_EVERY_ANSWER})
             await send(message)
 
-        with serving(request):
+        if connection["path"] in _OPEN or is_console(connection["path"]):
+            with serving(request):
+                return await self._app(connection, receive, labelled)
+        with serving(request), answering(observed := Request(), headers):
             try:
-                if connection["path"] in _OPEN:
-                    return await self._app(connection, receive, labelled)
                 with self._load.request():
                     await self._admit(connection, headers, receive, labelled)
             except Exception as error:
                 if status:  # Breaking the connection is the only way left to say that the body is not whole.
                     raise
                 await problem_for(error)(connection, receive, labelled)
-            # The route's name, since the path may hold a subject's id.
-            log.info("%s %d, %.0f ms", action(connection), status, 1000 * (time.perf_counter() - started))
+            finally:
+                # The route's name, since the path may hold a subject's id.
+                observed.name, observed.outcome, observed.failed = action(connection), str(status), status >= 500
+                took = round(1000 * (time.perf_counter() - started), 1)
+                fields = {"action": observed.name, "status": status, "milliseconds": took}
+                log.info("%s %d, %.0f ms", *fields.values(), extra={"fields": fields})
         return None
 
     async def _admit(self, connection: Connection, headers: Headers, receive: Receive, send: Send) -> None:

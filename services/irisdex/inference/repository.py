@@ -31,6 +31,7 @@ output [{{ name: "output", data_type: TYPE_{1}, dims: {2} }}]
 # Requests that arrive while a batch runs make up the next one, so a lone request never waits.
 dynamic_batching {{ default_queue_policy {{ max_queue_size: 1024 }} }}
 """
+_ON_A_GPU = "instance_group [{ count: 1, kind: KIND_GPU }]\n"
 
 
 def version_of(recipe: str) -> str:
@@ -38,7 +39,7 @@ def version_of(recipe: str) -> str:
 
 
 def write_repository(
-    folder: Path, recipes: Iterable[Recipe], files_beside: Callable[[str], Mapping[str, bytes]]
+    folder: Path, recipes: Iterable[Recipe], files_beside: Callable[[str], Mapping[str, bytes]], *, gpu: bool = False
 ) -> None:
     """Versions that are there already stay. `files_beside` gives the files that a role's model keeps weights in.
 
@@ -46,7 +47,8 @@ def write_repository(
     """
     for recipe in recipes:
         for role, model in recipe.models.items():
-            version, config = folder / role / version_of(recipe.id), _CONFIG.format(*_SHAPES[role], role=role).encode()
+            version = folder / role / version_of(recipe.id)
+            config = (_CONFIG.format(*_SHAPES[role], role=role) + _ON_A_GPU * gpu).encode()
             files = {**files_beside(role), "model.onnx": model}
             version.parent.mkdir(parents=True, exist_ok=True)
             _write(version.parent, {"config.pbtxt": config})

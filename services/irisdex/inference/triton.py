@@ -10,10 +10,13 @@ from tritonclient.utils import InferenceServerException
 from irisdex.core.arrays import Bytes
 from irisdex.core.context import request_id, seconds_left
 from irisdex.core.errors import Unavailable
+from irisdex.core.observing import stage
 from irisdex.inference.repository import version_of
 
 _OPTIONS = [
     ("grpc.enable_http_proxy", 0),
+    ("grpc.lb_policy_name", "round_robin"),
+    ("grpc.dns_min_time_between_resolutions_ms", 1000),
     ("grpc.initial_reconnect_backoff_ms", 200),
     ("grpc.max_reconnect_backoff_ms", 1000),
 ]
@@ -42,9 +45,10 @@ class TritonSession:
         tensor = triton.InferInput("input", batch.shape, "UINT8")
         tensor.set_data_from_numpy(batch)
         try:
-            result = self._client.infer(
-                self._model, [tensor], self._version, request_id=request_id(), client_timeout=seconds_left()
-            )
+            with stage("triton"):
+                result = self._client.infer(
+                    self._model, [tensor], self._version, request_id=request_id(), client_timeout=seconds_left()
+                )
         except InferenceServerException as error:
             lacking = error.status() == str(grpc.StatusCode.NOT_FOUND)
             advice = ": check that `irisdex triton-models --follow` runs, and that Triton polls its folder" * lacking

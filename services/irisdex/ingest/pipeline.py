@@ -6,19 +6,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 
-import cv2
-import numpy as np
 from PIL.Image import Transpose
 
 from irisdex import records
 from irisdex.core.capture import Capture, Frame, ImageFile, LocatedEye, Masks, Purpose
 from irisdex.core.errors import InvalidImage, UnusableCapture
 from irisdex.core.geometry import Window
+from irisdex.core.observing import stage
 from irisdex.core.quality import ENROLMENT_QUALITY, PROBE_QUALITY
 from irisdex.core.reasons import Reason
 from irisdex.core.sides import Side
 from irisdex.core.stages import Describer, Encoder, Localizer, Segmenter
-from irisdex.ingest import video
+from irisdex.ingest import pictures, video
 from irisdex.ingest.decoding import Picture
 from irisdex.ingest.grading import grade
 from irisdex.ingest.measures import Examination
@@ -70,7 +69,8 @@ class Pipeline:
     def _picture(self, file: ImageFile, *turns: Transpose) -> Iterator[Picture]:
         with ExitStack() as turn:
             turn.enter_context(self._decoding)
-            picture = Picture.read(file, *turns, colour=self._colour)
+            with stage("decoding"):
+                picture = Picture.read(file, *turns, colour=self._colour)
             if picture.frame.shrunk == 1:
                 turn.close()
             yield picture
@@ -103,26 +103,31 @@ class Pipeline:
 
     def _still(self, picture: Picture, purpose: Purpose) -> list[Seen]:
         try:
-            found = self._segmenter.segment(picture.frame)
+            with stage("segmentation"):
+                found = self._segmenter.segment(picture.frame)
         except UnusableCapture as unusable:
-            return [(Capture(None, reasons=unusable.reasons), None)]
+            shown = pictures.thumbnail(picture.frame) if purpose is Purpose.EXPLANATION else None
+            return [(Capture(None, reasons=unusable.reasons, picture=shown), None)]
         seen = [self._eye(*self._closer(picture, masks), purpose) for masks in found]
         return [(replace(capture, side=side), eye) for (capture, eye), side in zip(seen, _sides(found), strict=True)]
 
     def _closer(self, picture: Picture, masks: Masks) -> tuple[Frame, Masks]:
         """An iris that is small in a shrunken frame is outlined again, in the file's own pixels."""
         if detail := picture.detail(Window.around(*masks.window.centre, 1.5 * masks.window.side)):
-            with suppress(UnusableCapture):
+            with suppress(UnusableCapture), stage("segmentation"):
                 return detail, self._segmenter.segment(detail)[0]
         return picture.frame, masks
 
     def _eye(self, frame: Frame, masks: Masks, purpose: Purpose) -> Seen:
         eye = None
         try:
-            eye = LocatedEye(frame, masks, self._localizer.localize(masks))
-            template = self._encoder.encode(eye)
+            with stage("localization"):
+                eye = LocatedEye(frame, masks, self._localizer.localize(masks))
+            with stage("encoding"):
+                template = self._encoder.encode(eye)
         except UnusableCapture as unusable:
-            return Capture(None, reasons=unusable.reasons), eye
+            shown = pictures.thumbnail(frame) if purpose is Purpose.EXPLANATION else None
+            return Capture(None, reasons=unusable.reasons, picture=shown), eye
         quality, dilation = grade(eye, template), eye.boundaries.pupil.radius / eye.boundaries.iris.radius
         if quality < (ENROLMENT_QUALITY if purpose is Purpose.ENROLMENT else PROBE_QUALITY):
             return Capture(None, quality, (Reason.NO_TEXTURE,)), eye
@@ -130,6 +135,8 @@ class Pipeline:
 
     def _finished(self, capture: Capture, eye: LocatedEye | None, purpose: Purpose, alone: bool) -> Capture:
         """What takes time, and is wanted of the chosen eyes only."""
+        if eye and purpose is Purpose.EXPLANATION:
+            capture = replace(capture, picture=pictures.outlined(eye), strip=pictures.unwrapped(eye))
         if eye and (purpose is Purpose.REPORT or not capture.template):
             examination = Examination(eye)
             measures = examination.measures()
@@ -138,7 +145,7 @@ class Pipeline:
             features = self._describer.describe(eye, turns=purpose is Purpose.TRAINING)
             capture = replace(capture, template=replace(capture.template, features=features))
         if eye and purpose is Purpose.ENROLMENT and not alone:
-            capture = replace(capture, picture=_eye_alone(eye))
+            capture = replace(capture, picture=pictures.eye_alone(eye))
         return capture
 
 
@@ -161,11 +168,3 @@ def _sides(found: Sequence[Masks]) -> list[Side]:
         if abs(y - other_y) < abs(x - other_x):
             return [Side.RIGHT, Side.LEFT] if x < other_x else [Side.LEFT, Side.RIGHT]
     return [Side.UNKNOWN] * len(found)
-
-
-def _eye_alone(eye: LocatedEye) -> bytes:
-    iris = eye.boundaries.iris
-    left, top = max(round(iris.x - 2.2 * iris.radius), 0), max(round(iris.y - 1.65 * iris.radius), 0)
-    part = np.s_[top : round(iris.y + 1.65 * iris.radius), left : round(iris.x + 2.2 * iris.radius)]
-    pixels = eye.frame.pixels[part] if eye.frame.colour is None else eye.frame.colour[part][..., ::-1]
-    return cv2.imencode(".png", pixels)[1].tobytes()

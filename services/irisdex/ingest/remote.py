@@ -88,6 +88,7 @@ def _pack(capture: Capture) -> wire.Capture:
         dilation=capture.dilation,
         measures=asdict(capture.measures) if capture.measures else None,
         picture=capture.picture or b"",
+        strip=capture.strip or b"",
     )
 
 
@@ -101,4 +102,5 @@ def _unpack(message: wire.Capture) -> Capture:
         message.dilation if message.HasField("dilation") else None,
         Measures(**message.measures) if message.measures else None,
         message.picture or None,
+        message.strip or None,
     )

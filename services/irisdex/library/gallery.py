@@ -20,6 +20,7 @@ from irisdex.core.template import Template
 from irisdex.core.terms import Terms
 from irisdex.ingest.sources import ImageSource, read_capture, read_image, read_sided, sided
 from irisdex.library.recipes import GalleryRecipes, Watch, last_state
+from irisdex.library.reviews import GalleryReviews
 from irisdex.library.stateless import RecipeName
 from irisdex.parallel import Progress
 from irisdex.recipes import DEFAULT_RECIPE, SHIPPED, find_recipe
@@ -42,6 +43,7 @@ class Gallery:
         self._backend = backend
         self.name = name
         self.recipes = GalleryRecipes(backend, name)
+        self.reviews = GalleryReviews(backend, name)
 
     def enroll(
         self,

@@ -34,16 +34,26 @@ def compare(
     recipe: RecipeName = DEFAULT_RECIPE,
 ) -> Result:
     """Whether two images or templates are of the same eye, at a false match rate of `fmr` (1e-6 by default)."""
-    from irisdex.engine import (
-        deciding,
-        presenting,
-    )  # They load the compiler, which `import irisdex` should not wait for.
+    from irisdex.engine import deciding, presenting  # They load the compiler.
 
     rate = DEFAULT_FMR if fmr is None else check_rate("fmr", fmr)
     pair = [read_capture(a), read_capture(b)]
     loaded, ingest = named_ingest(recipe)
     first, second = (presenting.present([shown], ingest, loaded.id, loaded.calibration) for shown in pair)
     return deciding.compare(first, second, loaded.calibration, rate)
+
+
+def explain(
+    a: ImageSource, b: ImageSource, *, fmr: float | None = None, recipe: RecipeName = DEFAULT_RECIPE
+) -> tuple[Result, str]:
+    """The result of `compare`, and a self-contained HTML page that shows how it came about. The page has both eyes."""
+    from irisdex.engine import explaining
+    from irisdex.pages.explanation import explanation_page
+
+    rate, pair = DEFAULT_FMR if fmr is None else check_rate("fmr", fmr), [read_image(a), read_image(b)]
+    loaded, ingest = named_ingest(recipe)
+    explanation = explaining.explain(pair, ingest, loaded.calibration, rate)
+    return explanation.result, explanation_page(explanation)
 
 
 def similarity(probes: Iterable[Template], references: Iterable[Template]) -> Floats:

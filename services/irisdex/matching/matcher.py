@@ -6,11 +6,16 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+import numpy as np
+
 from irisdex.core.arrays import Indices, Words
 from irisdex.core.calibration import DEFAULT_FMR
 from irisdex.core.errors import GalleryNotFound, RecipeMismatch, StoreError
+from irisdex.core.observing import stage
+from irisdex.core.packing import pack_references
 from irisdex.core.records import GalleryRecord
 from irisdex.core.stages import Found, Search
+from irisdex.core.template import CODE_SHAPE, Template
 from irisdex.matching.cohort import COHORT_EYES, Cohort
 from irisdex.matching.index import SEGMENT, Index
 from irisdex.matching.similarity import check_one_recipe
@@ -67,7 +72,8 @@ class IndexMatcher:
         calibration, cohort = view.calibration, self._cohort(view, slot)
         cut = None if search.exact else calibration.shortlist_cut
         scaling = partial(cohort.scaling, calibration) if cohort else None
-        return index.search(search.probes, search.limit, cut, scaling, floor=search.floor, before=search.before)
+        with stage("matching"):
+            return index.search(search.probes, search.limit, cut, scaling, floor=search.floor, before=search.before)
 
     def refresh(self, gallery: int, *, load: bool = False) -> None:
         if load or any(key == gallery for key, *_ in list(self._slots)):
@@ -84,8 +90,17 @@ class IndexMatcher:
 
     def follow(self) -> None:
         """Load every gallery or bring it up to date, so that no search has to wait for that."""
-        for gallery in {*self._feed.gallery_keys(), *(key for key, *_ in list(self._slots))}:
+        for gallery in {*self._feed.revisions(), *(key for key, *_ in list(self._slots))}:
             self.refresh(gallery, load=True)
+
+    def gauges(self) -> dict[str, float]:
+        revisions, slots = self._feed.revisions(), list(self._slots.values())
+        loaded = [each for slot in slots if (each := slot.loaded)]
+        reached = {each.gallery.key: each.gallery.revision for each in loaded}
+        return {
+            "index_samples": sum(each.index.size for each in loaded),
+            "index_lag_revisions": sum(max(revision - reached.get(key, 0), 0) for key, revision in revisions.items()),
+        }
 
     def _gallery(self, key: int) -> GalleryRecord:
         """As it is now. Whatever it no longer needs is dropped from memory."""
@@ -143,3 +158,11 @@ def _fill(index: Index, batches: Iterable[tuple[Indices, Words]]) -> Index:
     for subjects, references in batches:
         index.add(subjects, references)
     return index
+
+
+def compile_kernels() -> None:
+    """Where there is no cache of them, as in a new container, the first search would wait for this."""
+    codes, index = np.full((COHORT_EYES, *CODE_SHAPE), 255, np.uint8), Index(_SMALL_SEGMENT)
+    index.add(np.arange(len(codes)), pack_references(codes))
+    index.search([Template("", codes[0].tobytes())], 1, 0.0)
+    Cohort(codes).reference_spreads(pack_references(codes[:1]))

@@ -11,8 +11,9 @@ from typing import Any, TypeVar
 
 import grpc
 
-from irisdex.core.errors import IrisdexError, Unavailable
-from irisdex.core.stages import Found, Hit, Matcher, Search, Shard
+from irisdex.core.errors import IrisdexError
+from irisdex.core.stages import Found, Hit, Search, Shard
+from irisdex.matching.hosting import ShardHost
 from irisdex.rpc.calling import Replicas
 from irisdex.rpc.packing import pack_template, unpack_template
 from irisdex.rpc.v1.matching_pb2 import (
@@ -36,14 +37,12 @@ Answer = TypeVar("Answer")
 
 
 class MatchingService(MatchingServiceServicer):
-    def __init__(self, matcher: Matcher, shard: Shard) -> None:
-        self._matcher, self._shard = matcher, shard
+    def __init__(self, host: ShardHost) -> None:
+        self._host = host
         self._warming = ThreadPoolExecutor(1)
 
     def Search(self, request: SearchRequest, context: grpc.ServicerContext) -> SearchResponse:
-        if (asked := Shard(request.shard, request.shards)) != self._shard:
-            raise Unavailable(f"the matcher listed as {asked} is {self._shard}")
-        found = self._matcher.search(
+        found = self._host.serving(Shard(request.shard, request.shards)).search(
             Search(
                 request.gallery,
                 request.stamp,
@@ -64,12 +63,15 @@ class MatchingService(MatchingServiceServicer):
         return SearchResponse(hits=hits, compared=found.compared)
 
     def Refresh(self, request: RefreshRequest, context: grpc.ServicerContext) -> RefreshResponse:
-        self._matcher.refresh(request.gallery)
+        for matcher in self._host.matchers():
+            matcher.refresh(request.gallery)
         return RefreshResponse()
 
     def Warm(self, request: WarmRequest, context: grpc.ServicerContext) -> WarmResponse:
         try:
-            return WarmResponse(warm=self._warming.submit(self._matcher.warm, request.gallery).result(_WARM_SECONDS))
+            return WarmResponse(
+                warm=self._warming.submit(self._host.matcher.warm, request.gallery).result(_WARM_SECONDS)
+            )
         except TimeoutError:
             return WarmResponse(warm=False)
 

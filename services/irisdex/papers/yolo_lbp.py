@@ -12,7 +12,7 @@ from irisdex.bench.timing import fastest_ms
 from irisdex.core.arrays import Bytes, Floats
 from irisdex.core.capture import ImageFile, LocatedEye, Purpose
 from irisdex.core.recipe import Recipe
-from irisdex.encoding.strip import unwrap
+from irisdex.strip import unwrap
 from irisdex.evaluation.confusion import Confusion
 from irisdex.evaluation.detection import mean_average_precision
 from irisdex.evaluation.rates import Errors

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from itertools import count
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import grpc
+from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from irisdex.core.context import BACKGROUND_HEADER, REQUEST_ID_HEADER, in_background, request_id, seconds_left
-from irisdex.core.errors import IrisdexError
+from irisdex.core.errors import IrisdexError, Unavailable
 from irisdex.core.limits import MAX_IMAGE_BYTES
+from irisdex.core.observing import onward_headers
 from irisdex.rpc.errors import from_status
 from irisdex.rpc.trust import PEER_NAME, Trust
 
@@ -22,6 +24,7 @@ _OPTIONS = (
     ("grpc.ssl_target_name_override", PEER_NAME),
     ("grpc.enable_http_proxy", 0),
     ("grpc.lb_policy_name", "round_robin"),  # Over the addresses of one name.
+    ("grpc.dns_min_time_between_resolutions_ms", 1000),  # A container that restarts may have a new address.
     ("grpc.initial_reconnect_backoff_ms", 200),
     ("grpc.max_reconnect_backoff_ms", 1000),
     # A replica that hangs is dropped in time for another to answer.
@@ -35,6 +38,17 @@ _OPTIONS = (
 
 def channel(address: str, trust: Trust) -> grpc.Channel:
     return grpc.secure_channel(address, trust.as_client(), _OPTIONS)
+
+
+def check_health(address: str, trust: Trust) -> None:
+    with channel(address, trust) as opened:
+        try:
+            stub: Any = health_pb2_grpc.HealthStub(opened)
+            answer = stub.Check(health_pb2.HealthCheckRequest(), timeout=5)
+        except grpc.RpcError as failure:
+            raise from_status(address, failure) from None
+    if answer.status != health_pb2.HealthCheckResponse.SERVING:
+        raise Unavailable(f"{address} answers, but cannot do its work: its log says why")
 
 
 class Replicas(Generic[Stub]):
@@ -60,7 +74,7 @@ class Replicas(Generic[Stub]):
 
     def call_one(self, method: "grpc.UnaryUnaryMultiCallable[Request, Response]", request: Request) -> Response:
         try:
-            metadata = (REQUEST_ID_HEADER, request_id()), (BACKGROUND_HEADER, "1" * in_background())
+            metadata = (REQUEST_ID_HEADER, request_id()), (BACKGROUND_HEADER, "1" * in_background()), *onward_headers()
             return method(request, timeout=seconds_left(), metadata=metadata)
         except grpc.RpcError as failure:
             raise from_status(self._name, failure) from None

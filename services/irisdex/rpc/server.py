@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import copy_context
@@ -11,9 +11,10 @@ from typing import Any, Self
 import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 
-from irisdex.core.context import BACKGROUND_HEADER, DEADLINE_SECONDS, REQUEST_ID_HEADER, serving
+from irisdex.core.context import BACKGROUND_HEADER, DEADLINE_SECONDS, REQUEST_ID_HEADER, in_background, serving
 from irisdex.core.errors import InvalidArgument, IrisdexError, Unavailable
 from irisdex.core.limits import MAX_VIDEO_SECONDS
+from irisdex.core.observing import Request, answering
 from irisdex.parallel import cores, give_way
 from irisdex.rpc.calling import MESSAGE_LIMIT
 from irisdex.rpc.errors import abort
@@ -29,6 +30,7 @@ _OPTIONS = (
     ("grpc.so_reuseport", 0),  # Or a second service could take the same port, and half of the calls.
     ("grpc.http2.min_ping_interval_without_data_ms", 2000),
     ("grpc.keepalive_permit_without_calls", 1),
+    ("grpc.max_connection_age_ms", 300_000),  # Callers then look the name up again, and find new replicas.
 )
 
 
@@ -40,10 +42,9 @@ class Server:
         address: str,
         trust: Trust,
         check: Callable[[], object],
-        health_address: str | None = None,
         threads: int | None = None,
     ) -> None:
-        """It is healthy while `check` raises nothing. `health_address` answers only that, with no TLS, for probes."""
+        """It is healthy while `check` raises nothing."""
         threads = threads or max(8, 2 * cores())
         self.grpc = grpc.server(
             ThreadPoolExecutor(threads),
@@ -51,28 +52,22 @@ class Server:
             options=_OPTIONS,
             maximum_concurrent_rpcs=threads * _WAITING_PER_THREAD,
         )
-        self._servers = [self.grpc]
         self._health, self._check, self._running = health.HealthServicer(), check, ExitStack()
         self._set_health(False)
         try:
             self.port = self.grpc.add_secure_port(address, trust.as_server())
-            if health_address:
-                self._servers.append(grpc.server(ThreadPoolExecutor(2), options=_OPTIONS[1:]))
-                self._servers[-1].add_insecure_port(health_address)
         except RuntimeError as error:
             raise Unavailable(f"cannot listen: {error}") from error
 
     def __enter__(self) -> Self:
-        for server in self._servers:
-            health_pb2_grpc.add_HealthServicer_to_server(self._health, server)
-            server.start()
+        health_pb2_grpc.add_HealthServicer_to_server(self._health, self.grpc)
+        self.grpc.start()
         self._running.enter_context(Repeating(_CHECK_SECONDS, self._update_health, at_once=True))
         return self
 
     def __exit__(self, *_: object) -> None:
         self._health.enter_graceful_shutdown()
-        for server in self._servers:
-            server.stop(DEADLINE_SECONDS).wait()
+        self.grpc.stop(DEADLINE_SECONDS).wait()
         self._running.close()
 
     def _update_health(self) -> None:
@@ -84,7 +79,7 @@ class Server:
             self._set_health(healthy)
 
     def _set_health(self, healthy: bool) -> None:
-        statuses = health_pb2.HealthCheckResponse
+        self.healthy, statuses = healthy, health_pb2.HealthCheckResponse
         self._health.set("", statuses.SERVING if healthy else statuses.NOT_SERVING)
 
 
@@ -98,17 +93,16 @@ class _Guard(grpc.ServerInterceptor):
         handler, method = continuation(handler_call_details), handler_call_details.method
         if handler is None or not method.startswith("/irisdex."):
             return handler
-        metadata = dict(handler_call_details.invocation_metadata)
-        request_id, background = str(metadata.get(REQUEST_ID_HEADER, "")), bool(metadata.get(BACKGROUND_HEADER))
+        metadata = {name: str(value) for name, value in handler_call_details.invocation_metadata}
 
         def unary(request: Any, context: grpc.ServicerContext) -> Any:
-            with _guarded(method, request_id, context, DEADLINE_SECONDS, background):
-                if background:
+            with _guarded(method, metadata, context, DEADLINE_SECONDS):
+                if in_background():
                     return self._background.submit(copy_context().run, handler.unary_unary, request, context).result()
                 return handler.unary_unary(request, context)
 
         def stream(requests: Iterator[Any], context: grpc.ServicerContext) -> Iterator[Any]:
-            with _guarded(method, request_id, context, MAX_VIDEO_SECONDS):
+            with _guarded(method, metadata, context, MAX_VIDEO_SECONDS):
                 # Nothing else would take back the thread of a caller who falls silent.
                 if (context.time_remaining() or math.inf) > MAX_VIDEO_SECONDS + 1:
                     raise InvalidArgument(f"a stream needs a deadline of at most {MAX_VIDEO_SECONDS} seconds")
@@ -121,17 +115,21 @@ class _Guard(grpc.ServerInterceptor):
 
 
 @contextmanager
-def _guarded(
-    method: str, request_id: str, context: grpc.ServicerContext, seconds: float, background: bool = False
-) -> Iterator[None]:
-    with serving(request_id, min(context.time_remaining() or seconds, seconds), background=background):
+def _guarded(method: str, metadata: Mapping[str, str], context: grpc.ServicerContext, most: float) -> Iterator[None]:
+    request, seconds = Request(method.rpartition(".")[2]), min(context.time_remaining() or most, most)
+    with (
+        serving(metadata.get(REQUEST_ID_HEADER, ""), seconds, background=bool(metadata.get(BACKGROUND_HEADER))),
+        answering(request, metadata),
+    ):
         try:
             yield
         except IrisdexError as error:
+            request.outcome, request.failed = error.code, error.ends_batch
             # A message about an input may quote a file's name, which may be a person's.
             log.info("%s: %s", method, error if error.ends_batch else error.code)
             abort(context, error)
         except Exception:
-            if context.is_active():  # A stream whose caller has gone ends with an error too.
+            request.outcome, request.failed = IrisdexError.code, context.is_active()
+            if request.failed:  # A stream whose caller has gone ends with an error too.
                 log.exception("%s failed", method)
             abort(context, Unavailable(f"{method} failed"))

@@ -5,6 +5,7 @@ import threading
 
 from irisdex.rpc.server import Server
 from irisdex.rpc.trust import Trust
+from irisdex.serving.monitor import monitor
 from irisdex.serving.process import Listening
 from irisdex.wiring import settings
 
@@ -15,27 +16,29 @@ def serve_stage(name: str, listening: Listening) -> None:
     from irisdex.wiring.services import SERVICES
 
     trust = Trust(settings.cluster_secret())
-    add_to, check = SERVICES[name](trust)
-    health_address = None if listening.health_port is None else listening.address(listening.health_port)
-    server = Server(listening.address(listening.port), trust, check, health_address)
-    add_to(server.grpc)
+    service = SERVICES[name](trust)
+    server = Server(listening.address(listening.port), trust, service.check)
+    service.add_to(server.grpc)
+    monitor(listening, lambda: server.healthy, service.gauges)
     with server:
         log.info("listening on %s", listening.address(server.port))
         threading.Event().wait()
 
 
-def serve_worker(threads: int) -> None:
+def serve_worker(listening: Listening, threads: int) -> None:
     from irisdex.serving.queued import queued_engine
     from irisdex.worker.worker import Worker
 
     with queued_engine() as (engine, queue):
+        monitor(listening, lambda: queue.consuming)
         Worker(engine, queue, threads).run()
 
 
-def serve_trainer(*, learning: bool) -> None:
+def serve_trainer(listening: Listening, *, learning: bool) -> None:
     from irisdex.serving.queued import queued_engine
     from irisdex.worker.trainer import Trainer
 
     settings.training_effort()
     with queued_engine() as (engine, queue):
+        monitor(listening, lambda: queue.consuming)
         Trainer(engine, queue, learning=learning).run()

@@ -13,7 +13,7 @@ _WORKERS_WOKEN = 8
 
 @contextmanager
 def queued_engine() -> Iterator[tuple[Engine, Queue]]:
-    queue = Queue(settings.url("REDIS_URL", "redis", "rediss"))
+    queue = Queue(settings.redis_url())
     with closing(cluster_engine()) as engine:
         engine.jobs.wake = lambda: queue.send(WORK, _WORKERS_WOKEN)
         engine.classifiers.wake = lambda: queue.send(CLASSIFY)

@@ -13,6 +13,8 @@ from irisdex.core.limits import MAX_FRAME_BYTES
 from irisdex.engine.engine import LOOK_SECONDS, PURGE_SECONDS, Engine
 from irisdex.engine.rollouts.runner import THREADS
 from irisdex.gateway.app import create_app
+from irisdex.serving.metrics import Gauges
+from irisdex.serving.monitor import monitor
 from irisdex.serving.process import Listening
 from irisdex.timers import Repeating
 from irisdex.wiring import settings
@@ -27,7 +29,12 @@ def serve_everything(folder: str, listening: Listening, *, learning: bool) -> No
         from irisdex.wiring import cluster
 
         inbox = cluster.inbox()
-    engine, matcher = open_embedded(folder, inbox)
+    sessions = None
+    if address := settings.optional("TRITON"):
+        from irisdex.inference.triton import Triton
+
+        sessions = Triton(address).session
+    engine, matcher = open_embedded(folder, inbox, sessions)
 
     def run_jobs() -> None:
         while not working.stopping and engine.runner.due() and engine.runner.run_next():
@@ -51,7 +58,7 @@ def serve_everything(folder: str, listening: Listening, *, learning: bool) -> No
             running.enter_context(each)
         running.callback(engine.stopping.set)
         engine.check()  # Loads the models and the kernels, which the first request would otherwise wait for.
-        _listen(engine, listening)
+        _listen(engine, listening, matcher.gauges)
 
 
 def serve_gateway(listening: Listening) -> None:
@@ -61,7 +68,7 @@ def serve_gateway(listening: Listening) -> None:
         _listen(engine, listening)
 
 
-def _listen(engine: Engine, listening: Listening) -> None:
+def _listen(engine: Engine, listening: Listening, *gauges: Gauges) -> None:
     config = uvicorn.Config(
         create_app(engine),
         log_config=None,
@@ -84,5 +91,6 @@ def _listen(engine: Engine, listening: Listening) -> None:
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     if made := engine.administration.ensure_admin(settings.optional("ADMIN_KEY")):
         print(f"The admin key, which is shown only this once: {made}", flush=True)
+    monitor(listening, lambda: not engine.readiness.fault(), engine.gauges, *gauges)
     log.info("listening on %s://%s", "https" if config.is_ssl else "http", listening.address(listener.getsockname()[1]))
     uvicorn.Server(config).run([listener])

@@ -49,14 +49,16 @@ class AuditLog:
         with self._database.statements() as connection:
             write_events(connection, self._vault, events)
 
-    def page(self, gallery: str | None, subject: str | None, after: int, limit: int) -> Page[AuditEntry]:
+    def page(
+        self, gallery: str | None, subject: str | None, after: int, limit: int, newest_first: bool
+    ) -> Page[AuditEntry]:
         wanted = select(audit, subjects.c.sealed_name).outerjoin(subjects, subjects.c.name_hash == audit.c.name_hash)
         if gallery:
             wanted = wanted.where(audit.c.gallery == gallery)
         if gallery and subject:
             wanted = wanted.where(audit.c.name_hash == self._vault.name_hash(gallery, subject))
         with self._database.transaction() as connection:
-            rows = connection.execute(paged(wanted, audit.c.id, after, limit))
+            rows = connection.execute(paged(wanted, audit.c.id, after, limit, newest_first))
             return Page.of({row.id: self._entry(row) for row in rows}, limit)
 
     def _entry(self, row: Row[Any]) -> AuditEntry:

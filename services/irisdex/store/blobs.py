@@ -1,6 +1,7 @@
 """Where sealed images go."""
 
 import os
+import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,6 +9,10 @@ from typing import Protocol
 
 from irisdex.core.errors import StoreError
 from irisdex.files import sync_folder
+
+
+def is_blob(name: str) -> bool:
+    return bool(re.fullmatch(r"[0-9a-f]{32}", name))
 
 
 class Blobs(Protocol):
@@ -19,6 +24,8 @@ class Blobs(Protocol):
 
     def delete(self, names: Collection[str]) -> None:
         """A name that is not there is no error."""
+
+    def names(self) -> Iterator[str]: ...
 
     def check(self) -> None:
         """Raises StoreError if they cannot be reached."""
@@ -47,6 +54,10 @@ class FolderBlobs:
             for name in names:
                 self._path(name).unlink(missing_ok=True)
             self._sync(names)
+
+    def names(self) -> Iterator[str]:
+        with self._errors():
+            yield from (path.name for path in self._root.glob("??/*") if is_blob(path.name))
 
     def check(self) -> None:
         with self._errors():

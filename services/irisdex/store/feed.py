@@ -31,9 +31,10 @@ class Feed:
     def __init__(self, database: Database, vault: Vault, shard: Shard) -> None:
         self._database, self._vault, self._shard = database, vault, shard
 
-    def gallery_keys(self) -> list[int]:
-        with self._database.transaction() as connection:
-            return list(connection.scalars(select(galleries.c.id)))
+    def revisions(self) -> dict[int, int]:
+        """Of every gallery, by its key."""
+        with self._database.statements() as connection:
+            return dict(connection.execute(select(galleries.c.id, galleries.c.revision)).all())
 
     def gallery(self, key: int) -> GalleryRecord:
         with self._database.transaction() as connection:

@@ -9,9 +9,10 @@ from irisdex.core.records import GalleryRecord
 from irisdex.store import codes
 from irisdex.store.database import Database
 from irisdex.store.galleries import advance, recount
+from irisdex.store.shelf import NO_IMAGE
 from irisdex.store.tables import eyes, now, samples, subjects, templates
 from irisdex.store.vault import Vault
-from irisdex.store.writer import NO_IMAGE, cohort_rank
+from irisdex.store.writer import cohort_rank
 
 
 def add_fillers(database: Database, vault: Vault, gallery: GalleryRecord, batch: Bytes) -> None:
@@ -21,7 +22,7 @@ def add_fillers(database: Database, vault: Vault, gallery: GalleryRecord, batch:
 
         def added(table: Table, own: Select[Any], columns: str, rows: list[tuple[Any, ...]]) -> list[int]:
             before = connection.scalar(select(func.max(table.c.id))) or 0
-            database.load(connection, table, columns.split(), rows)
+            database.load(connection, table.name, columns.split(), rows)
             return list(connection.scalars(own.where(table.c.id > before).order_by(table.c.id)))
 
         names = [f"filler {gallery.revision} {number}" for number in range(-(-len(batch) // 2))]
@@ -50,5 +51,5 @@ def add_fillers(database: Database, vault: Vault, gallery: GalleryRecord, batch:
             (key, gallery.recipe, codes.sealed(vault, gallery, owner, code))
             for key, (owner, _), code in zip(keys, owners, batch, strict=True)
         ]
-        database.load(connection, templates, ["sample_id", "recipe_id", "sealed_code"], rows)
+        database.load(connection, templates.name, ["sample_id", "recipe_id", "sealed_code"], rows)
         recount(connection, gallery, len(people), len(batch))

@@ -68,6 +68,12 @@ def advance(connection: Connection, gallery: GalleryRecord) -> GalleryRecord:
     return gallery
 
 
+def log_departure(connection: Connection, gallery: GalleryRecord, subject: int) -> None:
+    """At this revision, matchers drop the subject's rows. Then they load the samples that have this revision."""
+    this = changes.c.gallery_id == gallery.key, changes.c.revision == gallery.revision
+    connection.execute(update(changes).where(*this).values(erased_subject=subject))
+
+
 def change_policy(connection: Connection, gallery: GalleryRecord, change: PolicyChange) -> GalleryRecord:
     policy = change.applied_to(advance(connection, gallery).policy)
     set_gallery(connection, gallery, policy=asdict(policy))
@@ -116,6 +122,7 @@ def _record(row: Row[Any] | None, wanted: str | int) -> GalleryRecord:
         classifier="none" if row.classified is None else "current" if row.classified == row.changed else "retraining",
         protection_keys=row.protection_keys,
         sealed_protection=row.sealed_protection,
+        regrouped=row.regrouped,
         incoming=row.incoming_id,
         backfilled=row.backfilled,
         remainders=tuple(

@@ -31,11 +31,13 @@ class Holdings:
     def __init__(self, database: Database, vault: Vault) -> None:
         self._database, self._vault = database, vault
 
-    def of(self, gallery: GalleryRecord) -> list[RecipeInfo]:
+    def of(self, gallery: GalleryRecord, only: str | None = None) -> list[RecipeInfo]:
         trained_on = select(func.count()).where(trainees.c.holding_id == holdings.c.id).scalar_subquery()
         wanted = select(holdings, recipes.c.name, recipes.c.method, trained_on.label("trained_on")).join(recipes)
         behind = {each.recipe: each.samples for each in gallery.remainders}
         with self._database.statements() as connection:
+            if only:
+                wanted = wanted.where(holdings.c.id == holding(connection, gallery, only).id)
             return [
                 RecipeInfo(
                     id=row.recipe_id,

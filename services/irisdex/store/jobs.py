@@ -53,7 +53,11 @@ class JobStore:
 
     def add_subjects(self, job: Job, gallery: GalleryRecord, per_chunk: int) -> int:
         """As the job's inputs. Gives their number."""
-        everybody = select(subjects.c.id).where(subjects.c.gallery_id == gallery.key).order_by(subjects.c.id)
+        everybody = (
+            select(subjects.c.id)
+            .where(subjects.c.gallery_id == gallery.key, subjects.c.merged_into.is_(None))
+            .order_by(subjects.c.id)
+        )
         with self._database.transaction() as connection:
             runs = connection.scalars(everybody.execution_options(yield_per=per_chunk)).partitions()
             rows = [
@@ -78,10 +82,10 @@ class JobStore:
         with self._database.transaction() as connection:
             return as_job(job_row(connection, job))
 
-    def page(self, gallery: GalleryRecord, key: str | None, after: int, limit: int) -> Page[Job]:
+    def page(self, gallery: GalleryRecord, key: str | None, after: int, limit: int, newest_first: bool) -> Page[Job]:
         wanted = _JOBS.where(jobs.c.gallery_id == gallery.key, *([jobs.c.key_id == key] if key else []))
         with self._database.transaction() as connection:
-            rows = connection.execute(paged(wanted, jobs.c.number, after, limit))
+            rows = connection.execute(paged(wanted, jobs.c.number, after, limit, newest_first))
             return Page.of({row.number: as_job(row) for row in rows}, limit)
 
     def results(self, job: str) -> Iterator[JobResult]:

@@ -4,14 +4,14 @@ import secrets
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, func, insert, literal, select, update
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, insert, select, update
 
 from irisdex.core.access import ApiKey, Scope
 from irisdex.core.errors import KeyNotFound
 from irisdex.core.records import Page
 from irisdex.store.database import Database, paged
 from irisdex.store.recipes import lock_store
-from irisdex.store.tables import Moment, api_keys, now
+from irisdex.store.tables import api_keys, now, tombstones
 from irisdex.store.vault import Vault
 
 _FIRST = "first"
@@ -39,9 +39,7 @@ class Keys:
             if connection.scalar(select(api_keys.c.id).where(api_keys.c.secret_hash == self._hash(secret))):
                 return False
             if replacing:
-                connection.execute(
-                    update(api_keys).where(api_keys.c.id.startswith(_FIRST), _LIVE).values(revoked_at=now())
-                )
+                _revoke(connection, api_keys.c.id.startswith(_FIRST))
             elif any(Scope.ADMIN in scopes for scopes in connection.scalars(select(api_keys.c.scopes).where(_LIVE))):
                 return False
             self._insert(connection, _FIRST, secret, name="first admin", scopes=[Scope.ADMIN], galleries=["*"])
@@ -58,11 +56,9 @@ class Keys:
             return Page.of({row.number: _key(row) for row in rows}, limit)
 
     def revoke(self, key: str) -> ApiKey:
-        revoked = update(api_keys).where(api_keys.c.id == key).returning(api_keys)
         with self._database.transaction() as connection:
-            row = connection.execute(
-                revoked.values(revoked_at=func.coalesce(api_keys.c.revoked_at, literal(now(), Moment)))
-            ).first()
+            _revoke(connection, api_keys.c.id == key)
+            row = connection.execute(select(api_keys).where(api_keys.c.id == key)).first()
         if row is None:
             raise KeyNotFound(f"there is no key with the id {key!r}")
         return _key(row)
@@ -78,3 +74,10 @@ class Keys:
 def _key(row: Row[Any]) -> ApiKey:
     scopes = tuple(map(Scope, row.scopes))
     return ApiKey(row.id, row.name, scopes, tuple(row.galleries), row.per_minute, row.created_at, row.revoked_at)
+
+
+def _revoke(connection: Connection, chosen: ColumnElement[bool]) -> None:
+    """The tombstone keeps a restored backup from bringing the key back."""
+    revoked = update(api_keys).where(chosen, _LIVE).values(revoked_at=now()).returning(api_keys)
+    for row in connection.execute(revoked).all():
+        connection.execute(insert(tombstones).values(name_hash=row.secret_hash, erased_at=row.revoked_at))

@@ -23,7 +23,7 @@ from irisdex.store.jobs import finish_job
 from irisdex.store.originals import Original
 from irisdex.store.recipes import held, holding, keep_recipe, set_holding
 from irisdex.store.rollouts import Lease, own_job
-from irisdex.store.tables import heads, holdings, jobs, now, recipes, samples, subjects, trainees
+from irisdex.store.tables import eyes, heads, holdings, jobs, now, recipes, samples, subjects, trainees
 from irisdex.store.undoing import undo_rollout
 from irisdex.store.vault import Vault
 from irisdex.store.writer import SubjectWriter
@@ -95,11 +95,16 @@ class Move:
     def fill(self, encoded: Sequence[tuple[Original, Template | None]]) -> None:
         with self._saving(self.state) as (connection, gallery):
             keys = [original.sample for original, _ in encoded]
-            unerased = set(connection.scalars(select(samples.c.id).where(samples.c.id.in_(keys))))
+            # One may have been erased since it was read, or have passed to another subject.
+            holders = dict(
+                connection.execute(
+                    select(samples.c.id, eyes.c.subject_id).join(eyes).where(samples.c.id.in_(keys))
+                ).all()
+            )
             writer, view = SubjectWriter(connection, self._vault, gallery), gallery.under(str(self.state.recipe))
             for original, template in encoded:
-                if original.sample in unerased:
-                    writer.add_template(original.subject, original.sample, view, template)
+                if original.sample in holders:
+                    writer.add_template(holders[original.sample], original.sample, view, template)
 
     def filled(self) -> None:
         with self._saving(replace(self.state, step=Step.WARM)) as (connection, gallery):

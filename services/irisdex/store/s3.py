@@ -11,6 +11,8 @@ from minio.deleteobjects import DeleteObject
 from minio.error import MinioException, S3Error
 
 from irisdex.core.errors import InvalidArgument, InvalidImage, StoreError
+from irisdex.core.observing import stage
+from irisdex.store.blobs import is_blob
 
 
 class Bucket:
@@ -36,7 +38,8 @@ class Bucket:
     @contextmanager
     def client(self) -> Iterator[Minio]:
         try:
-            yield self._client
+            with stage("s3"):
+                yield self._client
         except (MinioException, urllib3.exceptions.HTTPError, OSError) as error:
             raise StoreError(f"S3 bucket {self.name}: {error}") from error
 
@@ -46,8 +49,8 @@ class Bucket:
 
 
 class S3Blobs:
-    def __init__(self, bucket: Bucket) -> None:
-        self._bucket = bucket
+    def __init__(self, bucket: Bucket, folder: str = "") -> None:
+        self._bucket, self._folder = bucket, folder
 
     def create(self) -> None:
         with self._bucket.client() as client:
@@ -61,15 +64,22 @@ class S3Blobs:
     def put(self, blobs: Mapping[str, bytes]) -> None:
         with self._bucket.client() as client:
             for name, data in blobs.items():
-                client.put_object(self._bucket.name, name, BytesIO(data), len(data))
+                client.put_object(self._bucket.name, self._folder + name, BytesIO(data), len(data))
 
     def get(self, name: str) -> bytes:
-        return self._bucket.read(name)
+        return self._bucket.read(self._folder + name)
 
     def delete(self, names: Collection[str]) -> None:
         with self._bucket.client() as client:
-            for failure in client.remove_objects(self._bucket.name, map(DeleteObject, names)):
+            for failure in client.remove_objects(
+                self._bucket.name, [DeleteObject(self._folder + name) for name in names]
+            ):
                 raise StoreError(f"S3 bucket {self._bucket.name}: cannot delete {failure.name} ({failure.message})")
+
+    def names(self) -> Iterator[str]:
+        with self._bucket.client() as client:
+            found = client.list_objects(self._bucket.name, self._folder)
+            yield from filter(is_blob, (str(each.object_name).removeprefix(self._folder) for each in found))
 
     def check(self) -> None:
         with self._bucket.client() as client:

@@ -12,10 +12,23 @@ from sqlalchemy import Connection, delete, insert, select
 
 from irisdex.store.blobs import Blobs
 from irisdex.store.database import Database
-from irisdex.store.tables import loose_blobs
+from irisdex.store.tables import job_chunks, loose_blobs, reviews, samples
 from irisdex.store.vault import Vault
 
 _SWEPT_AT_ONCE = 1000
+
+
+NO_IMAGE = ""
+"""The blob of a benchmark's filler."""
+
+
+def images(connection: Connection) -> list[str]:
+    return list(connection.scalars(select(samples.c.blob).where(samples.c.blob != NO_IMAGE)))
+
+
+def owned_blobs(connection: Connection) -> set[str]:
+    others = (select(column).where(column.is_not(None)) for column in (job_chunks.c.blob, reviews.c.probe_blob))
+    return {*images(connection), *(name for wanted in others for name in connection.scalars(wanted))}
 
 
 class Shelf:

@@ -8,7 +8,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, Select, bindparam, case, func, select, update
 
-from irisdex.core.errors import SubjectNotFound
+from irisdex.core.errors import SubjectMerged, SubjectNotFound
 from irisdex.core.records import GalleryRecord, Page, SampleInfo, SubjectInfo
 from irisdex.core.sides import Side
 from irisdex.core.template import Template
@@ -20,7 +20,7 @@ from irisdex.store.tables import eyes, now, samples, subjects, unencoded
 from irisdex.store.vault import Vault
 
 _ROW = select(subjects).where(subjects.c.name_hash == bindparam("hash"), subjects.c.gallery_id == bindparam("gallery"))
-_NAMES = select(subjects).where(subjects.c.id.in_(bindparam("keys", expanding=True)))
+_NAMES = select(subjects).where(subjects.c.merged_into.is_(None), subjects.c.id.in_(bindparam("keys", expanding=True)))
 _COUNTS = (
     select(eyes.c.subject_id, func.count())
     .select_from(eyes.join(samples))
@@ -41,6 +41,7 @@ class Sample:
 class Subject:
     key: int
     terms: Terms
+    merged_into: int | None
 
     @property
     def expired(self) -> bool:
@@ -58,14 +59,20 @@ class Subjects:
 
     def find(self, name: str) -> Subject | None:
         row = self._row(name)
-        return Subject(row.id, self._terms(row)) if row else None
+        return Subject(row.id, self._terms(row), row.merged_into) if row else None
+
+    def recorded(self, name: str) -> Subject:
+        """Merged into another, or not."""
+        row = self._existing_row(name)
+        return Subject(row.id, self._terms(row), row.merged_into)
 
     def existing(self, name: str) -> Subject:
-        row = self._existing_row(name)
-        return Subject(row.id, self._terms(row))
+        if (subject := self.recorded(name)).merged_into:
+            raise SubjectMerged(f"{name!r} has been merged into another subject")
+        return subject
 
     def names(self, keys: Collection[int]) -> dict[int, str]:
-        """A subject that has been erased, or has expired, is left out."""
+        """A subject that has been erased or merged, or has expired, is left out."""
         rows = self._connection.execute(_NAMES, {"keys": list(keys)}) if keys else ()
         return {row.id: self._vault.name(row.sealed_name, row.name_hash) for row in rows if not _past(row.expires_at)}
 
@@ -86,7 +93,7 @@ class Subjects:
         return Page.of(self._infos(self._connection.execute(wanted).all()), limit)
 
     def _everybody(self, left_behind: bool) -> Select[Any]:
-        wanted = select(subjects).where(subjects.c.gallery_id == self.gallery.key)
+        wanted = select(subjects).where(subjects.c.gallery_id == self.gallery.key, subjects.c.merged_into.is_(None))
         if left_behind:
             behind = unencoded.c.gallery_id == self.gallery.key, unencoded.c.searched_under.is_not(None)
             owners = select(eyes.c.subject_id).select_from(eyes.join(samples).join(unencoded)).where(*behind)
@@ -95,7 +102,7 @@ class Subjects:
 
     def sample_page(self, name: str, after: int, limit: int) -> Page[SampleInfo]:
         wanted = select(samples.c.id, eyes.c.side, samples.c.created_at).select_from(eyes.join(samples))
-        wanted = wanted.where(eyes.c.subject_id == self.existing(name).key)
+        wanted = wanted.where(eyes.c.subject_id == self.recorded(name).key)
         rows = self._connection.execute(paged(wanted, samples.c.id, after, limit))
         return Page.of({row.id: SampleInfo(row.id, Side(row.side), row.created_at) for row in rows}, limit)
 
@@ -153,6 +160,11 @@ class Subjects:
         counts: dict[int, dict[Side, int]] = defaultdict(dict)
         for subject, side, count in self._connection.execute(counted):
             counts[subject][Side(side)] = count
+        keys, holders = [row.id for row in rows], [row.merged_into for row in rows if row.merged_into]
+        kin = self._connection.execute(
+            select(subjects).where(subjects.c.merged_into.in_(keys) | subjects.c.id.in_(holders))
+        ).all()
+        names = {each.id: self._vault.name(each.sealed_name, each.name_hash) for each in kin}
         return {
             row.id: SubjectInfo(
                 self._vault.name(row.sealed_name, row.name_hash),
@@ -161,6 +173,8 @@ class Subjects:
                 self._terms(row).consent,
                 row.expires_at,
                 row.trainable,
+                names.get(row.merged_into),
+                tuple(names[each.id] for each in kin if each.merged_into == row.id),
             )
             for row in rows
         }

@@ -51,6 +51,11 @@ identity = Table(
     metadata,
     Column("id", String, primary_key=True),
     Column("sealed_key", LargeBinary, nullable=False),
+    # The same key under the last master key, until that one is retired.
+    Column("earlier_key", LargeBinary),
+    Column("keeps_ledger", Boolean, nullable=False, default=False),
+    Column("backed_up_at", Moment),
+    Column("created_at", Moment, nullable=False, default=now),
 )
 
 recipes = Table(
@@ -96,6 +101,8 @@ galleries = Table(
     Column("remainders", JSON, nullable=False, default=list),
     # Samples enrolled since the last retraining.
     Column("unlearnt", BigInteger, nullable=False, default=0),
+    # How often samples have passed from one subject to another.
+    Column("regrouped", BigInteger, nullable=False, default=0),
     Column("created_at", Moment, nullable=False, default=now),
     sqlite_autoincrement=True,
 )
@@ -138,6 +145,8 @@ subjects = Table(
     Column("trainable", Boolean, nullable=False, default=True),
     Column("failures", Integer, nullable=False, default=0),
     Column("failed_at", Moment),
+    # The subject who holds this one's samples.
+    Column("merged_into", BigInteger, index=True),
     Column("created_at", Moment, nullable=False, default=now),
     Index("subjects_in_order", "gallery_id", "id"),
     sqlite_autoincrement=True,
@@ -164,6 +173,8 @@ samples = Table(
     Column("image_hash", LargeBinary, nullable=False),
     # Of the first sample of each eye. The lowest ranks are the gallery's cohort.
     Column("cohort_rank", Integer),
+    # The subject who was enrolled with it, if that is not the one who holds it.
+    Column("merged_from", BigInteger),
     Column("created_at", Moment, nullable=False, default=now),
     Index("samples_by_revision", "gallery_id", "revision"),
     Index("samples_in_order", "gallery_id", "id"),
@@ -222,12 +233,14 @@ changes = Table(
     Column("erased_subject", BigInteger),
 )
 
+# Of erased subjects' ids, and of revoked API keys.
 tombstones = Table(
     "tombstones",
     metadata,
     Column("id", Key, primary_key=True),
     Column("name_hash", LargeBinary, nullable=False, index=True),
     Column("erased_at", Moment, nullable=False),
+    Column("in_ledger", Boolean, nullable=False, default=False, index=True),
 )
 
 # Blobs that no row owns: about to be written, or waiting to be deleted.
@@ -341,4 +354,24 @@ job_mentions = Table(
     metadata,
     Column("item_id", ForeignKey("job_items.id", ondelete="CASCADE"), nullable=False, index=True),
     Column("name_hash", LargeBinary, nullable=False, index=True),
+)
+
+# Two subjects who may be one person. Where a classifier has doubted a match, both are the same subject.
+reviews = Table(
+    "reviews",
+    metadata,
+    Column("id", Key, primary_key=True),
+    Column("gallery_id", ForeignKey("galleries.id", ondelete="CASCADE"), nullable=False),
+    Column("first_id", ForeignKey("subjects.id", ondelete="CASCADE"), nullable=False),
+    Column("second_id", ForeignKey("subjects.id", ondelete="CASCADE"), nullable=False, index=True),
+    Column("state", String, nullable=False),
+    Column("causes", JSON, nullable=False),
+    Column("sightings", Integer, nullable=False),
+    Column("seen_at", Moment, nullable=False),
+    Column("decided_at", Moment),
+    Column("probe_blob", String),
+    Column("probe_expires_at", Moment, index=True),
+    UniqueConstraint("first_id", "second_id"),
+    Index("reviews_by_state", "gallery_id", "state", "id"),
+    sqlite_autoincrement=True,
 )

@@ -12,7 +12,7 @@ from torch.nn.utils import parametrize
 
 from irisdex.core.scoring import DAMPING, MAX_ROTATION, SECTORS, SLIP_COST
 from irisdex.core.template import ANGLES, PLANES, RINGS, TWINS
-from irisdex.encoding.strip import COLUMNS, ROWS
+from irisdex.strip import COLUMNS, ROWS
 from irisdex.training.layers import Mirrored, Residual, convolution
 from irisdex.training.loop import Run, low_precision, optimise
 from irisdex.training.strips import SHOTS, Mates, draw_batch

@@ -11,7 +11,7 @@ from irisdex.core.arrays import Bytes, Floats
 from irisdex.core.capture import LocatedEye, Masks
 from irisdex.core.errors import InvalidImage, UnusableCapture
 from irisdex.core.geometry import Window
-from irisdex.encoding.strip import unwrap
+from irisdex.strip import unwrap
 from irisdex.imaging import cut
 from irisdex.inference.onnx_runtime import OnnxSession
 from irisdex.inference.session import Session

@@ -15,7 +15,7 @@ from irisdex.core.errors import InvalidArgument, InvalidRecipe, TrainingFailed
 from irisdex.core.methods import LEARNED
 from irisdex.core.recipe import Recipe
 from irisdex.core.sides import Side
-from irisdex.encoding.strip import COLUMNS, ROWS
+from irisdex.strip import COLUMNS, ROWS
 from irisdex.engine.readiness import check_recipe
 from irisdex.evaluation.adapting import seen_by
 from irisdex.evaluation.labels import eye_labels

@@ -7,7 +7,7 @@ import numpy as np
 
 from irisdex.core.arrays import Bytes, Flags
 from irisdex.core.geometry import Boundaries, Ellipse
-from irisdex.encoding.strip import unwrap
+from irisdex.strip import unwrap
 from irisdex.inference.session import Session
 from irisdex.rendering.reflections import add_glasses, add_glints
 from irisdex.training import lids

@@ -12,7 +12,7 @@ import torch
 from irisdex.core.capture import Frame, ImageFile
 from irisdex.core.errors import TrainingFailed
 from irisdex.core.recipe import Recipe
-from irisdex.encoding.strip import COLUMNS, ROWS
+from irisdex.strip import COLUMNS, ROWS
 from irisdex.evaluation.adapting import LEAST_EYES
 from irisdex.inference.onnx_runtime import OnnxSession
 from irisdex.ingest.decoding import decode

@@ -11,23 +11,26 @@ from irisdex.rpc.trust import Trust
 from irisdex.rpc.v1.ingest_pb2_grpc import IngestServiceStub
 from irisdex.rpc.v1.matching_pb2_grpc import MatchingServiceStub
 from irisdex.store.blobs import Inbox
-from irisdex.store.cluster import open_cluster
+from irisdex.store.cluster import cluster_place
+from irisdex.store.place import Place
 from irisdex.store.s3 import Bucket, S3Inbox
-from irisdex.store.store import Store
+from irisdex.store.store import Store, open_store
 from irisdex.wiring import settings
 from irisdex.wiring.embedded import first_gallery
 from irisdex.wiring.workshop import workshop
 
 
 def cluster_store() -> Store:
-    return open_cluster(
-        settings.url("DATABASE_URL", "postgresql", "postgres"), settings.required("S3_URL"), first_gallery
-    )
+    return open_store(shared_place(), first_gallery)
+
+
+def shared_place() -> Place:
+    return cluster_place(settings.database_url(), settings.s3_url())
 
 
 def inbox() -> Inbox | None:
     name = settings.optional("S3_INBOX")
-    return S3Inbox(Bucket(settings.required("S3_URL"), name)) if name else None
+    return S3Inbox(Bucket(settings.s3_url(), name)) if name else None
 
 
 def cluster_engine() -> Engine:

@@ -1,6 +1,7 @@
-"""The five gRPC services. Each function gives a way to add its service to a server, and the check of its health."""
+"""The five gRPC services."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import lru_cache, partial
 
 import grpc
@@ -26,7 +27,18 @@ from irisdex.segmentation.remote import RemoteSegmenter, SegmentationService
 from irisdex.wiring import settings, stages
 
 Check = Callable[[], object]
-Service = tuple[Callable[[grpc.Server], None], Check]
+
+
+def _always_well() -> None:
+    """A service that holds no state and runs no model is well if it answers at all."""
+
+
+@dataclass(frozen=True, slots=True)
+class Service:
+    add_to: Callable[[grpc.Server], None]
+    check: Check = _always_well
+    gauges: Callable[[], dict[str, float]] = dict
+
 
 _by_recipe = lru_cache(maxsize=16)
 
@@ -45,20 +57,18 @@ def ingest(trust: Trust) -> Service:
         describer = encoder if method_named(recipe.method).classifier else None
         return Pipeline(RemoteSegmenter(segmenters, recipe), RemoteLocalizer(localizers, recipe), encoder, describer)
 
-    return partial(
-        ingest_pb2_grpc.add_IngestServiceServicer_to_server, IngestService(_by_recipe(pipeline))
-    ), _always_well
+    return Service(partial(ingest_pb2_grpc.add_IngestServiceServicer_to_server, IngestService(_by_recipe(pipeline))))
 
 
 def segmentation(_: Trust) -> Service:
     sessions, check = _models("segmenter")
     service = SegmentationService(_by_recipe(partial(stages.segmenter, sessions=sessions)))
-    return partial(segmentation_pb2_grpc.add_SegmentationServiceServicer_to_server, service), check
+    return Service(partial(segmentation_pb2_grpc.add_SegmentationServiceServicer_to_server, service), check)
 
 
 def localization(_: Trust) -> Service:
     service = LocalizationService(_by_recipe(stages.localizer))
-    return partial(localization_pb2_grpc.add_LocalizationServiceServicer_to_server, service), _always_well
+    return Service(partial(localization_pb2_grpc.add_LocalizationServiceServicer_to_server, service))
 
 
 def encoding(_: Trust) -> Service:
@@ -66,20 +76,21 @@ def encoding(_: Trust) -> Service:
     service = EncodingService(
         _by_recipe(partial(stages.encoder, sessions=sessions)), _by_recipe(partial(stages.describer, sessions=sessions))
     )
-    return partial(encoding_pb2_grpc.add_EncodingServiceServicer_to_server, service), check
+    return Service(partial(encoding_pb2_grpc.add_EncodingServiceServicer_to_server, service), check)
 
 
 def matching(_: Trust) -> Service:
     """Its check is also what keeps its indexes warm, and clear of erased subjects."""
-    from irisdex.matching.matcher import IndexMatcher
+    from irisdex.matching.hosting import ShardHost
+    from irisdex.matching.matcher import IndexMatcher, compile_kernels
     from irisdex.matching.remote import MatchingService
     from irisdex.wiring.cluster import cluster_store
 
-    shard = settings.own_shard()
-    matcher = IndexMatcher(cluster_store().feed(shard))
-    return partial(
-        matching_pb2_grpc.add_MatchingServiceServicer_to_server, MatchingService(matcher, shard)
-    ), matcher.follow
+    shard, store = settings.own_shard(), cluster_store()
+    compile_kernels()
+    host = ShardHost(shard, lambda each: IndexMatcher(store.feed(each)))
+    add_to = partial(matching_pb2_grpc.add_MatchingServiceServicer_to_server, MatchingService(host))
+    return Service(add_to, host.follow, host.matcher.gauges)
 
 
 SERVICES: dict[str, Callable[[Trust], Service]] = {
@@ -94,7 +105,3 @@ def _models(role: str) -> tuple[stages.Sessions, Check]:
         triton = Triton(address)
         return triton.session, partial(triton.check, role)
     return stages.in_process(*map(find_recipe, SHIPPED)), _always_well
-
-
-def _always_well() -> None:
-    """A service that holds no state and runs no model is well if it answers at all."""

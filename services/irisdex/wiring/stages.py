@@ -68,10 +68,10 @@ def in_process(*recipes: Recipe) -> Sessions:
     return session
 
 
-def local_ingest(recipe: Recipe) -> "Pipeline":
+def local_ingest(recipe: Recipe, sessions: Sessions | None = None) -> "Pipeline":
     from irisdex.ingest.pipeline import Pipeline
 
-    key, sessions = recipe.key, in_process(recipe)
+    key, sessions = recipe.key, sessions or in_process(recipe)
     return Pipeline(segmenter(key, sessions), localizer(key), encoder(key, sessions), describer(key, sessions))
 
 

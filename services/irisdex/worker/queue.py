@@ -2,10 +2,12 @@
 
 import logging
 from collections.abc import Callable, Mapping
-from threading import Event
+from threading import Event, get_ident
 
 from celery import Celery, signals
 from kombu.exceptions import OperationalError
+
+from irisdex.core.errors import IrisdexError, Unavailable
 
 log = logging.getLogger(__name__)
 
@@ -19,6 +21,9 @@ JOBS, TRAINING = "irisdex", "irisdex-training"
 
 class Queue:
     def __init__(self, redis_url: str) -> None:
+        self.consuming = False
+        self.busy: set[int] = set()
+        """The threads that have a task in hand."""
         self.app = Celery("irisdex", broker=redis_url, set_as_current=False)
         self.app.conf.update(
             accept_content=["json"],
@@ -35,6 +40,13 @@ class Queue:
             worker_hijack_root_logger=False,
         )
 
+    def check(self) -> None:
+        try:
+            with self.app.connection_for_write() as connection:
+                connection.ensure_connection(max_retries=0)
+        except OperationalError as error:
+            raise Unavailable(f"Redis gave no answer ({error})") from error
+
     def send(self, task: str, copies: int = 1) -> None:
         """A message that is lost costs a little time and nothing else: the workers' clocks send more."""
         try:
@@ -43,11 +55,16 @@ class Queue:
         except OperationalError as error:
             log.warning("Redis took no message (%s)", error)
 
-    def consume(self, queue: str, tasks: Mapping[str, Callable[[], None]], threads: int, stopping: Event) -> None:
+    def consume(self, queue: str, tasks: Mapping[str, Callable[[], object]], threads: int, stopping: Event) -> None:
         """Until the process is told to stop. Then `stopping` is set, and the tasks in hand are waited for."""
         for name, task in tasks.items():
-            self.app.task(name=name)(task)
-        signals.worker_ready.connect(lambda **_: log.info("taking jobs on %d threads", threads), weak=False)
+            self.app.task(name=name)(self._guarded(name, task))
+
+        def ready(**_: object) -> None:
+            self.consuming = True
+            log.info("taking jobs on %d threads", threads)
+
+        signals.worker_ready.connect(ready, weak=False)
         signals.worker_shutting_down.connect(lambda **_: stopping.set(), weak=False)
         signals.setup_logging.connect(lambda **_: None, weak=False)  # Leaves the process's own logging in place.
         # Threads, because gRPC does not survive a fork, and the heavy work is in other processes.
@@ -55,3 +72,15 @@ class Queue:
         self.app.worker_main(
             ["--quiet", "worker", *options, "--without-gossip", "--without-mingle", "--without-heartbeat"]
         )
+
+    def _guarded(self, name: str, task: Callable[[], object]) -> Callable[[], None]:
+        def run() -> None:
+            self.busy.add(get_ident())
+            try:
+                task()
+            except IrisdexError as error:
+                log.warning("%s will be tried again: %s", name, error)
+            finally:
+                self.busy.discard(get_ident())
+
+        return run

@@ -10,7 +10,6 @@ from irisdex.core.calibration import check_rate
 from irisdex.core.duplicates import check_false_pairs
 from irisdex.core.errors import InvalidArgument, IrisdexError, JobNotFound
 from irisdex.core.jobs import BATCH_KINDS, Job, JobKind, JobOrder, JobResult
-from irisdex.core.names import gallery_name
 from irisdex.core.records import Page
 from irisdex.engine.jobs.inputs import from_archive, from_inbox
 from irisdex.store.blobs import Inbox
@@ -34,7 +33,7 @@ class JobDesk:
 
     def submit(self, gallery: str, order: JobOrder, source: IO[bytes] | str, key: str | None = None) -> Job:
         """No work starts until every input has been taken in, so a job that is refused has done nothing."""
-        record, labelled = self._store.gallery(gallery_name(gallery)), order.kind is JobKind.ENROLL
+        record, labelled = self._store.gallery(gallery), order.kind is JobKind.ENROLL
         if order.kind not in BATCH_KINDS:
             raise InvalidArgument(f"a job on images is to {' or '.join(BATCH_KINDS)}")
         if order.fpir is not None:
@@ -58,7 +57,7 @@ class JobDesk:
         return started
 
     def dedupe(self, gallery: str, false_pairs: float, key: str | None = None) -> Job:
-        record = self._store.gallery(gallery_name(gallery))
+        record = self._store.gallery(gallery)
         job = self._store.jobs.create(record, JobOrder(JobKind.DEDUPE), key, check_false_pairs(false_pairs))
         per_chunk = max(_CHUNK_SAMPLES * record.subjects // max(record.samples, 1), 1)
         started = self._store.jobs.start(job.id, self._store.jobs.add_subjects(job, record, per_chunk))
@@ -68,8 +67,10 @@ class JobDesk:
     def job(self, job: str) -> Job:
         return self._store.jobs.job(job)
 
-    def jobs(self, gallery: str, after: int, limit: int, key: str | None = None) -> Page[Job]:
-        return self._store.jobs.page(self._store.gallery(gallery_name(gallery)), key, after, limit)
+    def jobs(
+        self, gallery: str, after: int, limit: int, key: str | None = None, newest_first: bool = False
+    ) -> Page[Job]:
+        return self._store.jobs.page(self._store.gallery(gallery), key, after, limit, newest_first)
 
     def results(self, job: str) -> Iterator[JobResult]:
         return self._store.jobs.results(self.job(job).id)

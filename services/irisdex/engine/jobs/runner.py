@@ -11,6 +11,7 @@ from irisdex.core.context import serving
 from irisdex.core.errors import DuplicateEye, GalleryNotFound, IrisdexError, JobNotFound, Unavailable, rebuild_error
 from irisdex.core.jobs import Fault, Job, JobKind, JobOrder, JobResult
 from irisdex.core.limits import MAX_IMAGE_BYTES
+from irisdex.core.observing import Request, answering
 from irisdex.core.results import Enrolment
 from irisdex.core.sides import Side
 from irisdex.core.stages import Matcher
@@ -49,6 +50,7 @@ class JobRunner:
         try:
             with (
                 serving(chunk.job, background=True),
+                answering(Request("job_chunk"), {}),
                 Repeating(LEASE.total_seconds() / 4, lambda: self._queue.hold(chunk, LEASE)),
             ):
                 self._run(chunk)
@@ -74,7 +76,9 @@ class JobRunner:
         else:
             assert job.false_pairs
             work = partial(duplicates_among, self._store, self._matcher, chunk.subjects, job.false_pairs)
-            finished = steadily(self._store, self._store.gallery(job.gallery), work)
+            finished = steadily(self._store, gallery := self._store.gallery(job.gallery), work)
+            pairs = [each.result for each in finished if not each.result.error]
+            self._store.reviews.add(gallery, [(str(each.subject), str(each.input), each.reasons) for each in pairs])
         self._queue.finish(chunk, finished)
 
     def _outcomes(self, job: Job, order: JobOrder, inputs: Mapping[int, JobInput]) -> Iterable[Outcome]:

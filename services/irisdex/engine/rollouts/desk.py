@@ -7,7 +7,6 @@ from datetime import timedelta
 from irisdex.core.errors import GalleryNotFound, RecipeNotFound, RolloutRunning
 from irisdex.core.jobs import Job, JobKind
 from irisdex.core.methods import method_named
-from irisdex.core.names import gallery_name
 from irisdex.core.recipe import Recipe
 from irisdex.core.records import GalleryRecord
 from irisdex.core.rollouts import RecipeInfo, Rollout, Step
@@ -30,10 +29,10 @@ class RecipeDesk:
         """Tells a server's runners that there is a job. With no server, whoever waits for it does the work."""
 
     def held(self, gallery: str) -> list[RecipeInfo]:
-        return self._store.holdings.of(self._record(gallery))
+        return self._store.holdings.of(self._store.gallery(gallery))
 
     def add(self, gallery: str, recipe: Recipe | str) -> RecipeInfo:
-        record = self._record(gallery)
+        record = self._store.gallery(gallery)
         if isinstance(recipe, str):
             recipe = self._workshop.find(recipe)
         else:
@@ -42,29 +41,29 @@ class RecipeDesk:
         return self._info(record, recipe.id)
 
     def export(self, gallery: str, recipe: str) -> Recipe:
-        return self._store.holdings.recipe(self._record(gallery), recipe)
+        return self._store.holdings.recipe(self._store.gallery(gallery), recipe)
 
     def retrain(self, gallery: str, key: str | None = None) -> Job:
-        check_tunable(self._store.recipe((record := self._record(gallery)).recipe))
+        check_tunable(self._store.recipe((record := self._store.gallery(gallery)).recipe))
         return self._start(record, JobKind.RETRAIN, Rollout("request", Step.TRAIN), key)
 
     def compare(self, gallery: str, recipe: str, key: str | None = None) -> Job:
-        return self._start(self._record(gallery), JobKind.COMPARE, Rollout("request", Step.GATE, recipe), key)
+        return self._start(self._store.gallery(gallery), JobKind.COMPARE, Rollout("request", Step.GATE, recipe), key)
 
     def promote(self, gallery: str, recipe: str, force: bool, key: str | None = None) -> Job:
-        record = self._record(gallery)
+        record = self._store.gallery(gallery)
         if method_named(self._info(record, recipe).method).classifier:
             check_classifiable(record, record.samples)
         rollout = Rollout("request", Step.PUBLISH if force else Step.GATE, recipe)
         return self._start(record, JobKind.PROMOTE, rollout, key)
 
     def rollback(self, gallery: str, key: str | None = None) -> Job:
-        if not (earlier := self._store.holdings.earlier(self._record(gallery))):
+        if not (earlier := self._store.holdings.earlier(self._store.gallery(gallery))):
             raise RecipeNotFound(f"gallery {gallery!r} holds no earlier recipe to return to")
         return self.promote(gallery, earlier[0].id, True, key)
 
     def retire(self, gallery: str, recipe: str) -> None:
-        self._store.holdings.retire(self._record(gallery), recipe)
+        self._store.holdings.retire(self._store.gallery(gallery), recipe)
 
     def schedule(self, *, learning: bool) -> None:
         """Queue the jobs that erasures call for and, with `learning`, those that enrolments do."""
@@ -85,10 +84,4 @@ class RecipeDesk:
         return job
 
     def _info(self, gallery: GalleryRecord, recipe: str) -> RecipeInfo:
-        for info in self._store.holdings.of(gallery):
-            if info.id == recipe:
-                return info
-        raise RecipeNotFound(f"gallery {gallery.name!r} holds no recipe {recipe!r}; `irisdex recipe list` shows them")
-
-    def _record(self, name: str) -> GalleryRecord:
-        return self._store.gallery(gallery_name(name))
+        return self._store.holdings.of(gallery, recipe)[0]

@@ -7,7 +7,7 @@ from pydantic import Field
 from irisdex.core.access import DEFAULT_PER_MINUTE, ApiKey, AuditEntry, NewKey, Scope
 from irisdex.core.names import ID_PATTERN
 from irisdex.core.records import Page
-from irisdex.gateway.call import PAGE, Admin, After, Limit
+from irisdex.gateway.call import PAGE, Admin, After, Call, Limit, allowed
 from irisdex.gateway.forms import Strict
 
 router = APIRouter(tags=["administration"])
@@ -39,6 +39,12 @@ def list_keys(call: Admin, after: After = 0, limit: Limit = PAGE) -> Page[ApiKey
     return call.engine.administration.keys(after, limit)
 
 
+@router.get("/me")
+def own_key(call: Annotated[Call, allowed(*Scope)]) -> ApiKey:
+    """The key that asks, with its scopes and galleries."""
+    return call.key
+
+
 @router.delete("/keys/{id}")
 def revoke_key(call: Admin, id: Annotated[str, Path(pattern=ID_PATTERN)]) -> ApiKey:
     """It stops working at once, on every gateway."""
@@ -47,10 +53,15 @@ def revoke_key(call: Admin, id: Annotated[str, Path(pattern=ID_PATTERN)]) -> Api
 
 @router.get("/audit")
 def read_audit(
-    call: Admin, gallery: str | None = None, subject: str | None = None, after: After = 0, limit: Limit = PAGE
+    call: Admin,
+    gallery: str | None = None,
+    subject: str | None = None,
+    after: After = 0,
+    limit: Limit = PAGE,
+    newest_first: bool = False,
 ) -> Page[AuditEntry]:
     """Who asked what, and what was decided. An erased subject's entries can still be found by their id."""
-    return call.engine.administration.audit(gallery, subject, after, limit)
+    return call.engine.administration.audit(gallery, subject, after, limit, newest_first)
 
 
 @router.post("/purge")

@@ -34,6 +34,7 @@ class PolicyFields(Strict):
     max_failures: int | None = _ranged("max_failures")
     retrain_after: int | None = _ranged("retrain_after")
     forget_after_minutes: int | None = _ranged("forget_after_minutes")
+    keep_probes_hours: int | None = _ranged("keep_probes_hours")
 
     def change(self) -> PolicyChange:
         return PolicyChange(**self.model_dump(include=set(PolicyFields.model_fields)))

@@ -104,9 +104,13 @@ def located(job: Job, response: Response) -> Job:
 
 
 @router.get("/galleries/{gallery}/jobs")
-def list_jobs(call: Analyst, gallery: GalleryName, after: After = 0, limit: Limit = PAGE) -> Page[Job]:
+def list_jobs(
+    call: Analyst, gallery: GalleryName, after: After = 0, limit: Limit = PAGE, newest_first: bool = False
+) -> Page[Job]:
     """The key's own jobs; for an admin key, all."""
-    return call.engine.jobs.jobs(gallery, after, limit, None if call.key.may(Scope.ADMIN) else call.key.id)
+    return call.engine.jobs.jobs(
+        gallery, after, limit, None if call.key.may(Scope.ADMIN) else call.key.id, newest_first
+    )
 
 
 @router.get("/jobs/{id}")

@@ -1,6 +1,7 @@
 from typing import Annotated
 
 from fastapi import APIRouter, File, Query
+from fastapi.responses import HTMLResponse
 from pydantic import Field
 
 from irisdex.core.access import Scope
@@ -12,6 +13,8 @@ from irisdex.core.quality import Quality
 from irisdex.core.results import Result
 from irisdex.gateway.call import Call, GalleryName, SubjectId, allowed
 from irisdex.gateway.forms import Images, Rate, either
+from irisdex.gateway.problems import documented
+from irisdex.pages.explanation import explanation_page
 
 router = APIRouter(tags=["recognition"])
 Comparer = Annotated[Call, allowed(Scope.COMPARE)]
@@ -59,7 +62,7 @@ def identified(
     return call.answer(only(call.engine.identify(gallery, [probe], fpir, exact, challenge)))
 
 
-@router.post("/galleries/{gallery}/subjects/{id}/verify")
+@router.post("/galleries/{gallery}/subjects/{id}/verify", responses=documented(409))
 def verify(
     call: Annotated[Call, allowed(Scope.VERIFY)],
     gallery: GalleryName,
@@ -87,6 +90,18 @@ def compare(call: Comparer, form: Annotated[CompareForm, File()], fmr: RateInQue
     if len(pair := form.probe(call)) != 2:
         raise InvalidArgument("send two images to compare")
     return call.answer(call.engine.compare(pair, fmr))
+
+
+@router.post("/compare/explanation", response_class=HTMLResponse)
+def explain(call: Comparer, form: Annotated[CompareForm, File()]) -> str:
+    """The same comparison, as a page that shows how it was decided. It needs the scope `scores` too."""
+    call.require(Scope.SCORES)
+    call.check_rate(DEFAULT_GALLERY, "fmr", form.fmr)
+    if len(pair := form.files()) != 2:
+        raise InvalidArgument("send two images to compare")
+    explanation = call.engine.explain(pair, form.fmr)
+    call.outcome = explanation.result.decision
+    return explanation_page(explanation)
 
 
 @router.post("/quality")

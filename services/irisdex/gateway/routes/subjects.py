@@ -88,7 +88,7 @@ def get_subject(call: Lister, gallery: GalleryName, subject: SubjectId) -> Subje
 def list_samples(
     call: Lister, gallery: GalleryName, subject: SubjectId, after: After = 0, limit: Limit = PAGE
 ) -> Page[SampleInfo]:
-    """When each of their images was enrolled. Images and templates themselves are never given out."""
+    """When each of their images was enrolled. Images and templates themselves are not given out."""
     return call.engine.samples(gallery, subject, after, limit)
 
 

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from irisdex.rpc.v1 import values_pb2 as irisdex_dot_rpc_dot_v1_dot_values__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1birisdex/rpc/v1/ingest.proto\x12\x0eirisdex.rpc.v1\x1a\x1birisdex/rpc/v1/values.proto\"s\n\x0e\x45xtractRequest\x12&\n\x06recipe\x18\x01 \x01(\x0b\x32\x16.irisdex.rpc.v1.Recipe\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x03 \x01(\x0c\x12\x0c\n\x04side\x18\x04 \x01(\t\x12\x0f\n\x07purpose\x18\x05 \x01(\t\"\xa6\x02\n\x07\x43\x61pture\x12*\n\x08template\x18\x01 \x01(\x0b\x32\x18.irisdex.rpc.v1.Template\x12\x0f\n\x07quality\x18\x02 \x01(\r\x12\x0f\n\x07reasons\x18\x03 \x03(\t\x12\x0c\n\x04side\x18\x04 \x01(\t\x12\x14\n\x07seconds\x18\x05 \x01(\x01H\x00\x88\x01\x01\x12\x15\n\x08\x64ilation\x18\x06 \x01(\x01H\x01\x88\x01\x01\x12\x37\n\x08measures\x18\x07 \x03(\x0b\x32%.irisdex.rpc.v1.Capture.MeasuresEntry\x12\x0f\n\x07picture\x18\x08 \x01(\x0c\x1a/\n\rMeasuresEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\n\n\x08_secondsB\x0b\n\t_dilation\"<\n\x0f\x45xtractResponse\x12)\n\x08\x63\x61ptures\x18\x01 \x03(\x0b\x32\x17.irisdex.rpc.v1.Capture\"=\n\x0cWatchRequest\x12-\n\x05\x66rame\x18\x01 \x01(\x0b\x32\x1e.irisdex.rpc.v1.ExtractRequest\"]\n\rWatchResponse\x12\x0f\n\x07quality\x18\x01 \x01(\r\x12\x0f\n\x07reasons\x18\x02 \x03(\t\x12\x0e\n\x06\x61\x64vice\x18\x03 \x03(\t\x12\x0c\n\x04\x62\x65st\x18\x04 \x01(\r\x12\x0c\n\x04\x64one\x18\x05 \x01(\x08\x32\xa5\x01\n\rIngestService\x12J\n\x07\x45xtract\x12\x1e.irisdex.rpc.v1.ExtractRequest\x1a\x1f.irisdex.rpc.v1.ExtractResponse\x12H\n\x05Watch\x12\x1c.irisdex.rpc.v1.WatchRequest\x1a\x1d.irisdex.rpc.v1.WatchResponse(\x01\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1birisdex/rpc/v1/ingest.proto\x12\x0eirisdex.rpc.v1\x1a\x1birisdex/rpc/v1/values.proto\"s\n\x0e\x45xtractRequest\x12&\n\x06recipe\x18\x01 \x01(\x0b\x32\x16.irisdex.rpc.v1.Recipe\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x03 \x01(\x0c\x12\x0c\n\x04side\x18\x04 \x01(\t\x12\x0f\n\x07purpose\x18\x05 \x01(\t\"\xb5\x02\n\x07\x43\x61pture\x12*\n\x08template\x18\x01 \x01(\x0b\x32\x18.irisdex.rpc.v1.Template\x12\x0f\n\x07quality\x18\x02 \x01(\r\x12\x0f\n\x07reasons\x18\x03 \x03(\t\x12\x0c\n\x04side\x18\x04 \x01(\t\x12\x14\n\x07seconds\x18\x05 \x01(\x01H\x00\x88\x01\x01\x12\x15\n\x08\x64ilation\x18\x06 \x01(\x01H\x01\x88\x01\x01\x12\x37\n\x08measures\x18\x07 \x03(\x0b\x32%.irisdex.rpc.v1.Capture.MeasuresEntry\x12\x0f\n\x07picture\x18\x08 \x01(\x0c\x12\r\n\x05strip\x18\t \x01(\x0c\x1a/\n\rMeasuresEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\n\n\x08_secondsB\x0b\n\t_dilation\"<\n\x0f\x45xtractResponse\x12)\n\x08\x63\x61ptures\x18\x01 \x03(\x0b\x32\x17.irisdex.rpc.v1.Capture\"=\n\x0cWatchRequest\x12-\n\x05\x66rame\x18\x01 \x01(\x0b\x32\x1e.irisdex.rpc.v1.ExtractRequest\"]\n\rWatchResponse\x12\x0f\n\x07quality\x18\x01 \x01(\r\x12\x0f\n\x07reasons\x18\x02 \x03(\t\x12\x0e\n\x06\x61\x64vice\x18\x03 \x03(\t\x12\x0c\n\x04\x62\x65st\x18\x04 \x01(\r\x12\x0c\n\x04\x64one\x18\x05 \x01(\x08\x32\xa5\x01\n\rIngestService\x12J\n\x07\x45xtract\x12\x1e.irisdex.rpc.v1.ExtractRequest\x1a\x1f.irisdex.rpc.v1.ExtractResponse\x12H\n\x05Watch\x12\x1c.irisdex.rpc.v1.WatchRequest\x1a\x1d.irisdex.rpc.v1.WatchResponse(\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,15 +37,15 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_EXTRACTREQUEST']._serialized_start=76
   _globals['_EXTRACTREQUEST']._serialized_end=191
   _globals['_CAPTURE']._serialized_start=194
-  _globals['_CAPTURE']._serialized_end=488
-  _globals['_CAPTURE_MEASURESENTRY']._serialized_start=416
-  _globals['_CAPTURE_MEASURESENTRY']._serialized_end=463
-  _globals['_EXTRACTRESPONSE']._serialized_start=490
-  _globals['_EXTRACTRESPONSE']._serialized_end=550
-  _globals['_WATCHREQUEST']._serialized_start=552
-  _globals['_WATCHREQUEST']._serialized_end=613
-  _globals['_WATCHRESPONSE']._serialized_start=615
-  _globals['_WATCHRESPONSE']._serialized_end=708
-  _globals['_INGESTSERVICE']._serialized_start=711
-  _globals['_INGESTSERVICE']._serialized_end=876
+  _globals['_CAPTURE']._serialized_end=503
+  _globals['_CAPTURE_MEASURESENTRY']._serialized_start=431
+  _globals['_CAPTURE_MEASURESENTRY']._serialized_end=478
+  _globals['_EXTRACTRESPONSE']._serialized_start=505
+  _globals['_EXTRACTRESPONSE']._serialized_end=565
+  _globals['_WATCHREQUEST']._serialized_start=567
+  _globals['_WATCHREQUEST']._serialized_end=628
+  _globals['_WATCHRESPONSE']._serialized_start=630
+  _globals['_WATCHRESPONSE']._serialized_end=723
+  _globals['_INGESTSERVICE']._serialized_start=726
+  _globals['_INGESTSERVICE']._serialized_end=891
 # @@protoc_insertion_point(module_scope)

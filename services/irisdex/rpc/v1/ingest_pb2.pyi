@@ -34,7 +34,7 @@ class ExtractRequest(_message.Message):
     side: _builtins.str
     """"left", "right" or "unknown", which is the default."""
     purpose: _builtins.str
-    """"probe", which is the default, "enrolment", "report" or "track"."""
+    """"probe", which is the default, "enrolment", "report", "explanation" or "track"."""
     @_builtins.property
     def recipe(self) -> _values_pb2.Recipe: ...
     def __init__(
@@ -88,13 +88,16 @@ class Capture(_message.Message):
     DILATION_FIELD_NUMBER: _builtins.int
     MEASURES_FIELD_NUMBER: _builtins.int
     PICTURE_FIELD_NUMBER: _builtins.int
+    STRIP_FIELD_NUMBER: _builtins.int
     quality: _builtins.int
     side: _builtins.str
     seconds: _builtins.float
     """Into a video."""
     dilation: _builtins.float
     picture: _builtins.bytes
-    """A PNG of this eye alone, to be stored where the file holds more than it."""
+    """A PNG of this eye alone, to be stored where the file holds more than it. For an explanation, a JPEG."""
+    strip: _builtins.bytes
+    """For an explanation: a PNG of the unwrapped iris."""
     @_builtins.property
     def template(self) -> _values_pb2.Template: ...
     @_builtins.property
@@ -112,10 +115,11 @@ class Capture(_message.Message):
         dilation: _builtins.float | None = ...,
         measures: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
         picture: _builtins.bytes = ...,
+        strip: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_dilation", b"_dilation", "_seconds", b"_seconds", "dilation", b"dilation", "seconds", b"seconds", "template", b"template"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_dilation", b"_dilation", "_seconds", b"_seconds", "dilation", b"dilation", "measures", b"measures", "picture", b"picture", "quality", b"quality", "reasons", b"reasons", "seconds", b"seconds", "side", b"side", "template", b"template"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_dilation", b"_dilation", "_seconds", b"_seconds", "dilation", b"dilation", "measures", b"measures", "picture", b"picture", "quality", b"quality", "reasons", b"reasons", "seconds", b"seconds", "side", b"side", "strip", b"strip", "template", b"template"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__dilation: _TypeAlias = _typing.Literal["dilation"]  # noqa: Y015
     _WhichOneofArgType__dilation: _TypeAlias = _typing.Literal["_dilation", b"_dilation"]  # noqa: Y015

@@ -42,6 +42,10 @@ def upgrade() -> None:
         "identity",
         sa.Column("id", sa.String(), nullable=False),
         sa.Column("sealed_key", sa.LargeBinary(), nullable=False),
+        sa.Column("earlier_key", sa.LargeBinary(), nullable=True),
+        sa.Column("keeps_ledger", sa.Boolean(), nullable=False),
+        sa.Column("backed_up_at", sa.DateTime(), nullable=True),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_table("loose_blobs", sa.Column("name", sa.String(), nullable=False), sa.PrimaryKeyConstraint("name"))
@@ -70,8 +74,10 @@ def upgrade() -> None:
         sa.Column("id", KEY, nullable=False),
         sa.Column("name_hash", sa.LargeBinary(), nullable=False),
         sa.Column("erased_at", sa.DateTime(), nullable=False),
+        sa.Column("in_ledger", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )
+    op.create_index(op.f("ix_tombstones_in_ledger"), "tombstones", ["in_ledger"], unique=False)
     op.create_index(op.f("ix_tombstones_name_hash"), "tombstones", ["name_hash"], unique=False)
     op.create_table(
         "galleries",
@@ -93,6 +99,7 @@ def upgrade() -> None:
         sa.Column("backfilled", sa.Boolean(), nullable=False),
         sa.Column("remainders", sa.JSON(), nullable=False),
         sa.Column("unlearnt", sa.BigInteger(), nullable=False),
+        sa.Column("regrouped", sa.BigInteger(), nullable=False),
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.ForeignKeyConstraint(
             ["incoming_id"],
@@ -220,6 +227,7 @@ def upgrade() -> None:
         sa.Column("trainable", sa.Boolean(), nullable=False),
         sa.Column("failures", sa.Integer(), nullable=False),
         sa.Column("failed_at", sa.DateTime(), nullable=True),
+        sa.Column("merged_into", sa.BigInteger(), nullable=True),
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.ForeignKeyConstraint(["gallery_id"], ["galleries.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("id"),
@@ -227,6 +235,7 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index(op.f("ix_subjects_expires_at"), "subjects", ["expires_at"], unique=False)
+    op.create_index(op.f("ix_subjects_merged_into"), "subjects", ["merged_into"], unique=False)
     op.create_index("subjects_in_order", "subjects", ["gallery_id", "id"], unique=False)
     op.create_table(
         "eyes",
@@ -268,6 +277,29 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_table(
+        "reviews",
+        sa.Column("id", KEY, nullable=False),
+        sa.Column("gallery_id", KEY, nullable=False),
+        sa.Column("first_id", KEY, nullable=False),
+        sa.Column("second_id", KEY, nullable=False),
+        sa.Column("state", sa.String(), nullable=False),
+        sa.Column("causes", sa.JSON(), nullable=False),
+        sa.Column("sightings", sa.Integer(), nullable=False),
+        sa.Column("seen_at", sa.DateTime(), nullable=False),
+        sa.Column("decided_at", sa.DateTime(), nullable=True),
+        sa.Column("probe_blob", sa.String(), nullable=True),
+        sa.Column("probe_expires_at", sa.DateTime(), nullable=True),
+        sa.ForeignKeyConstraint(["first_id"], ["subjects.id"], ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["gallery_id"], ["galleries.id"], ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["second_id"], ["subjects.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("first_id", "second_id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_reviews_probe_expires_at"), "reviews", ["probe_expires_at"], unique=False)
+    op.create_index(op.f("ix_reviews_second_id"), "reviews", ["second_id"], unique=False)
+    op.create_index("reviews_by_state", "reviews", ["gallery_id", "state", "id"], unique=False)
+    op.create_table(
         "trainees",
         sa.Column("holding_id", KEY, nullable=False),
         sa.Column("name_hash", sa.LargeBinary(), nullable=False),
@@ -293,6 +325,7 @@ def upgrade() -> None:
         sa.Column("blob", sa.String(), nullable=False),
         sa.Column("image_hash", sa.LargeBinary(), nullable=False),
         sa.Column("cohort_rank", sa.Integer(), nullable=True),
+        sa.Column("merged_from", sa.BigInteger(), nullable=True),
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.ForeignKeyConstraint(["eye_id"], ["eyes.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("id"),

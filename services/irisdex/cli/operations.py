@@ -1,0 +1,143 @@
+"""What is done to a store itself: backup, restore, migrate, master-key and doctor.
+
+Each works on the folder that --store names or, with none named, on the cluster whose settings are in the environment.
+"""
+
+import json
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+from dataclasses import asdict
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import IO
+
+import click
+
+from irisdex.cli.options import writing
+from irisdex.cli.session import Session, common_options, pass_session
+from irisdex.core.errors import InvalidArgument
+from irisdex.files import replacing
+
+
+@click.command()
+@click.argument("file", type=click.Path(dir_okay=False, allow_dash=True))
+@common_options
+@pass_session
+def backup(session: Session, file: str) -> None:
+    """Write the whole store to one encrypted file, while it goes on working. With -, to standard output."""
+    from irisdex.store.backing_up import back_up, record_backup
+
+    if os.path.lexists(file) if file != "-" else sys.stdout.isatty():
+        raise click.UsageError(f"{file!r} is a terminal or an existing file, and is never written to")
+    with session.open_store() as store:
+        with writing(file), nullcontext(sys.stdout.buffer) if file == "-" else replacing(Path(file)) as opened:
+            done = back_up(store.place, opened, session.progress)
+            opened.flush()
+        record_backup(store.place, done)
+    words = f"{done.subjects:,} subjects of {done.galleries:,} galleries, with {done.images:,} images"
+    words += f". {done.missing:,} more are missing from the store" * bool(done.missing)
+    words = f"{file}: {words}. Restoring it needs the master key, which is not in it."
+    session.note(words) if file == "-" else session.emit({"file": file, **asdict(done)}, words)
+    session.failed = bool(done.missing)
+
+
+@click.command()
+@click.argument("file", type=click.File("rb"))
+@click.option("--force", is_flag=True, help="Replace a store that holds subjects. What came after the backup is lost.")
+@click.option("--master-key-file", type=click.File("rb"), help="The backup's master key, if this store has another.")
+@click.option("--erasures", type=click.File("rb"), help="Receipts of later erasures, as JSON Lines, to apply too.")
+@common_options
+@pass_session
+def restore(
+    session: Session, file: IO[bytes], force: bool, master_key_file: IO[bytes] | None, erasures: IO[bytes] | None
+) -> None:
+    """Put a backup in place of a store, or into a new one. Nothing else may have the store open.
+
+    Subjects who have been erased since the backup stay erased, and keys that have been revoked stay revoked.
+    """
+    from irisdex.store import restoring
+
+    master, receipts = master_key_file.read(4096).strip() if master_key_file else None, list(_receipts(erasures or ()))
+    done = restoring.restore(session.place(), file, master=master, receipts=receipts, force=force)
+    with session.open_store() as store:
+        store.sweep()
+        store.mend_packs()
+        store.place.database.scrub()
+    lines = [
+        f"Restored {done.subjects:,} subjects of {done.galleries:,} galleries, as of {done.taken_at:%F %T} UTC.",
+        f"Erased since then, and not brought back: {done.erased:,}.",
+        *[f"Jobs that had not ended, and must be sent again: {done.cancelled_jobs:,}."] * bool(done.cancelled_jobs),
+    ]
+    session.emit(asdict(done), *lines)
+
+
+def _receipts(lines: Iterable[bytes]) -> Iterator[tuple[bytes, datetime]]:
+    for number, line in enumerate(lines, 1):
+        try:
+            if line.strip() and "error" not in (fields := json.loads(line)):
+                yield bytes.fromhex(fields["tombstone"]), datetime.fromisoformat(fields["erased_at"]).astimezone(UTC)
+        except (ValueError, KeyError, TypeError):
+            raise InvalidArgument(f"line {number} of --erasures is no receipt, with tombstone and erased_at") from None
+
+
+@click.command()
+@common_options
+@pass_session
+def migrate(session: Session) -> None:
+    """Create the store, or bring its tables up to this release."""
+    with session.open_store(create=True) as store:
+        database = store.place.database
+        session.emit({"schema": database.revision()}, f"{database.name}: at schema {database.revision()}")
+
+
+@click.group("master-key")
+@common_options
+def master_key() -> None:
+    """Change the store's master key, while it goes on working."""
+
+
+@master_key.command()
+@click.option(
+    "--in-place", is_flag=True, help="Replace the file of IRISDEX_MASTER_KEY_FILE, which nothing else may use."
+)
+@common_options
+@pass_session
+def rotate(session: Session, in_place: bool) -> None:
+    """Make a new one. A store's own key file is replaced; any other key is printed, for you to put in place."""
+    from irisdex.store import rotation
+
+    with session.open_store() as store:
+        done = rotation.rotate(store.place.database, in_place=in_place)
+    if done.key:
+        session.emit(asdict(done), done.key)
+        session.note("Both keys open the store now. Put this one in place, and then run `irisdex master-key retire`.")
+    else:
+        old = f"Backups from before need the old one, which is in {done.old_file}: delete it when they are gone."
+        session.emit(asdict(done), f"The new master key is in {done.file}. Back it up, and take a new backup.", old)
+
+
+@master_key.command()
+@common_options
+@pass_session
+def retire(session: Session) -> None:
+    """Have the old one open the store no longer. Run this with the new one in place."""
+    from irisdex.store import rotation
+
+    with session.open_store() as store:
+        rotation.retire_others(store.place.database)
+    session.emit({"retired": True}, "Only this master key opens the store. Backups from before need the old one.")
+
+
+@click.command()
+@click.option("--deep", is_flag=True, help="Also read every stored image, and check that it is whole.")
+@common_options
+@pass_session
+def doctor(session: Session, deep: bool) -> None:
+    """Check the install, the store and every service, and say what to do about each fault. It changes nothing."""
+    from irisdex.doctor import examine
+
+    for finding in examine(session.folder, session.api_key, deep=deep, progress=session.progress):
+        session.emit(asdict(finding), f"{finding.status:5} {finding.check}: {finding.detail}")
+        session.failed |= finding.status == "fault"

@@ -1,0 +1,1 @@
+"""Self-contained HTML pages: the explanation of a comparison, and the report of an evaluation."""
