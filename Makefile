@@ -3,7 +3,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 UV := .tools/uv/bin/uv
 TORCH := torch==2.13.0
-FROM_RECIPES := rm -rf triton_models && $(BIN)/irisdex triton-models triton_models && $(BIN)/python tests/golden/update.py
+FROM_RECIPES := rm -rf triton_models deploy/jetson/triton_models && $(BIN)/irisdex triton-models triton_models \
+	&& $(BIN)/irisdex triton-models deploy/jetson/triton_models --gpu && $(BIN)/python tests/golden/update.py
 
 .PHONY: install lint test format stack bench proto wheel train papers clean
 

@@ -1,1 +1,1 @@
-"""The whole platform on this machine's loopback, with no container engine: `make stack`."""
+"""The compose file's platform on this machine's loopback, with no container engine: `make stack`."""

@@ -13,11 +13,12 @@ from pathlib import Path
 _PR_SET_PDEATHSIG = 1
 
 
-@dataclass
+@dataclass(eq=False)
 class Process:
     command: Sequence[str | Path]
     log: Path
-    is_ready: Callable[[], bool]
+    is_ready: Callable[[], bool] | None
+    """Without it, the process is to do its work and end."""
     environment: Mapping[str, str] = field(default_factory=dict)
     user: str | None = None
     stop_signal: signal.Signals = signal.SIGTERM
@@ -26,6 +27,15 @@ class Process:
     @property
     def running(self) -> bool:
         return self._child is not None and self._child.poll() is None
+
+    @property
+    def runs_once(self) -> bool:
+        return self.is_ready is None
+
+    @property
+    def pid(self) -> int:
+        assert self._child
+        return self._child.pid
 
     def start(self) -> None:
         prctl = ctypes.CDLL(None).prctl
@@ -45,8 +55,12 @@ class Process:
 
     def wait_until_ready(self, seconds: float = 180) -> None:
         deadline = time.monotonic() + seconds
-        while not self.is_ready():
-            if not self.running or time.monotonic() > deadline:
+        assert self._child
+        while True:
+            status = self._child.poll()
+            if self.is_ready() if self.is_ready else status == 0:
+                return
+            if status is not None or time.monotonic() > deadline:
                 raise RuntimeError(f"{self.log.stem} did not start. From {self.log}:\n{self._last_words()}")
             time.sleep(0.1)
 
@@ -59,11 +73,13 @@ class Process:
         if self._child and self.running:
             os.killpg(self._child.pid, number)
 
-    def stop(self, *, kill: bool = False) -> int | None:
+    def stop(self, *, kill: bool = False, told: bool = False) -> int | None:
+        """`told` says that it has had its signal."""
         if not self._child:
             return None
         if not kill:
-            self._child.send_signal(self.stop_signal)
+            if not told:
+                self._child.send_signal(self.stop_signal)
             with suppress(subprocess.TimeoutExpired):
                 self._child.wait(45)
         self.signal(signal.SIGKILL)

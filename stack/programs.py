@@ -1,4 +1,4 @@
-"""Installs the real Postgres, Redis, MinIO, buf and Triton, once."""
+"""Installs the real programs that the stack and the tests run, each when it is first needed."""
 
 import asyncio
 import hashlib
@@ -6,14 +6,20 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import platformdirs
 import rattler
 from filelock import FileLock
 
-_FROM_CONDA_FORGE = ("postgresql", "redis-server", "minio-server", "buf")
+_FROM_CONDA_FORGE = {
+    "stack": ("postgresql=18", "redis-server=8", "minio-server=2025.01.20.14.49.07", "docker-compose", "curl", "buf"),
+    "kubernetes": ("kubernetes-server", "kubernetes-client", "etcd"),
+    "garage": ("garage",),
+    "prometheus": ("prometheus",),
+}
 _TRITON_WHEEL = "nvidia-pytriton==0.7.0"
 """NVIDIA's only wheel with the whole server in it: release 2.51, as in the 24.10 container."""
 
@@ -22,8 +28,19 @@ AS_ROOT = os.geteuid() == 0
 _CACHE = (platformdirs.site_cache_path if AS_ROOT else platformdirs.user_cache_path)("irisdex-stack")
 
 
-def program(name: str) -> Path:
-    return _installed("conda", " ".join(_FROM_CONDA_FORGE), _install_from_conda_forge) / "bin" / name
+def programs(group: str = "stack") -> Path:
+    """The folder that has them."""
+    packages = _FROM_CONDA_FORGE[group]
+    return _installed(group, " ".join(packages), partial(_install_from_conda_forge, packages)) / "bin"
+
+
+def chromium() -> str:
+    if not shutil.which("chromium") and AS_ROOT:
+        for arguments in (["update"], ["install", "--yes", "--no-install-recommends", "chromium", "fonts-dejavu-core"]):
+            subprocess.run(["apt-get", "--quiet=2", *arguments], check=True, stdout=subprocess.DEVNULL)
+    if not (found := shutil.which("chromium")):
+        raise RuntimeError("the browser tests need chromium on the PATH, as from `sudo apt-get install chromium`")
+    return found
 
 
 def triton() -> Path:
@@ -56,10 +73,10 @@ def _installed(kind: str, wanted: str, install: Callable[[Path], None]) -> Path:
     return folder
 
 
-def _install_from_conda_forge(folder: Path) -> None:
+def _install_from_conda_forge(packages: Sequence[str], folder: Path) -> None:
     async def install() -> None:
         machine = rattler.VirtualPackage.detect()
-        records = await rattler.solve(["conda-forge"], _FROM_CONDA_FORGE, virtual_packages=machine)
+        records = await rattler.solve(["conda-forge"], packages, virtual_packages=machine)
         await rattler.install(records, folder, cache_dir=_CACHE / "packages", show_progress=False)
 
     asyncio.run(install())

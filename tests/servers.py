@@ -2,9 +2,7 @@
 
 import re
 import secrets
-import shutil
 import sys
-import tempfile
 import time
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -17,8 +15,9 @@ import irisdex
 from irisdex.recipes import SHIPPED
 from irisdex.wiring.location import open_backend
 from stack.process import Process
-from stack.stack import Stack
+from stack.stack import SHARDED, Stack, scratch_folder
 
+INBOX = "inbox"
 ADMIN_KEY = "an-admin-key-that-only-the-tests-use"
 
 
@@ -61,14 +60,13 @@ def server(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def stack():
-    # Not under pytest's own folder, which the user that Postgres may run as cannot enter.
-    folder = Path(tempfile.mkdtemp(prefix="irisdex-stack-"))
-    folder.chmod(0o711)
-    try:
-        with Stack(folder, replicas=2) as running:
-            yield running
-    finally:
-        shutil.rmtree(folder)
+    files, replicas = (*SHARDED, "deploy/compose.keye.yml"), {"matching": 2, "matching-1": 2}
+    with (
+        scratch_folder() as folder,
+        Stack(folder, files, scale=replicas, variables={"IRISDEX_S3_INBOX": INBOX}) as running,
+    ):
+        running.s3().make_bucket(INBOX)
+        yield running
 
 
 @pytest.fixture(params=["folder", "server", "stack"])
@@ -76,7 +74,7 @@ def site(request, tmp_path):
     if request.param == "folder":
         return Site(tmp_path / "store")
     served = request.getfixturevalue(request.param)
-    return Site(served.url, ADMIN_KEY if request.param == "server" else served.secrets["admin"])
+    return Site(served.url, ADMIN_KEY if request.param == "server" else served.key)
 
 
 over_rest = pytest.mark.parametrize("site", ["server", "stack"], indirect=True)

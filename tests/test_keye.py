@@ -146,7 +146,7 @@ def test_the_classifier_follows_enrolment_and_erasure(gallery):
 
 @on_the_stack
 def test_a_worker_retrains_and_nobody_waits_for_it(stack, gallery):
-    stack.parts["worker-0"].stop(kill=True)
+    stack.parts["worker"].stop(kill=True)
     try:
         gallery.enroll("ada", colour(0))
         result = gallery.identify(colour(0, 1))
@@ -156,7 +156,7 @@ def test_a_worker_retrains_and_nobody_waits_for_it(stack, gallery):
             "retraining",
         )
     finally:
-        stack.parts["worker-0"].start()
+        stack.parts["worker"].start()
     eventually(lambda: probabilities(gallery.identify(colour(0, 1))) == {"ada": 1})
 
 

@@ -28,7 +28,7 @@ from irisdex.rpc.trust import PEER_NAME, Trust
 from irisdex.rpc.v1.ingest_pb2 import ExtractRequest
 from irisdex.rpc.v1.ingest_pb2_grpc import IngestServiceStub, add_IngestServiceServicer_to_server
 from servers import eventually
-from stack.programs import program
+from stack.programs import programs
 
 ROOT = Path(__file__).parents[1]
 SECRET, FILE = "s" * 32, ImageFile("eye.jpg", b"x")
@@ -47,7 +47,7 @@ def files(folder, pattern):
 
 
 def test_the_protos_pass_buf_lint():
-    subprocess.run([program("buf"), "lint"], cwd=ROOT / "proto", check=True)
+    subprocess.run([programs() / "buf", "lint"], cwd=ROOT / "proto", check=True)
 
 
 def test_the_stubs_are_those_of_the_protos(tmp_path):

@@ -21,8 +21,8 @@ from irisdex.rpc.packing import pack_template
 from irisdex.rpc.trust import Trust
 from irisdex.rpc.v1.matching_pb2 import SearchRequest
 from irisdex.rpc.v1.matching_pb2_grpc import MatchingServiceStub
-from servers import eventually, on_the_stack, problem
-from stack.stack import BUCKET, INBOX
+from servers import INBOX, eventually, on_the_stack, problem
+from stack.stack import BUCKET
 
 pytestmark = on_the_stack
 IDENTIFY = JobOrder(JobKind.IDENTIFY)
@@ -36,14 +36,15 @@ def down(stack, *names):
         yield
     finally:
         for name in names:
-            stack.parts[name].log.write_text("")
             stack.parts[name].start()
         for name in [*names, "gateway"]:
             stack.parts[name].wait_until_ready()
 
 
 def sql(stack, query, *values):
-    with psycopg.connect(stack.settings["IRISDEX_DATABASE_URL"]) as connection:
+    with psycopg.connect(
+        stack.settings["IRISDEX_DATABASE_URL"], password=stack.secret("postgres-secret")
+    ) as connection:
         return connection.execute(query, values).fetchall()
 
 
@@ -55,7 +56,9 @@ def on_each_replica(stack, gallery, probe):
         request = SearchRequest(
             shard=shard, shards=2, gallery=key, stamp=stamp, probes=[pack_template(probe)], limit=5, exact=True
         )
-        with channel(stack.address(f"matching-{shard}-{replica}"), Trust(stack.secrets["cluster"])) as opened:
+        with channel(
+            stack.address("matching" + "-1" * shard + ".2" * replica), Trust(stack.secret("cluster-secret"))
+        ) as opened:
             return sum(score > 20 for score in MatchingServiceStub(opened).Search(request, timeout=30).hits[0].scores)
 
     return [[matches(shard, replica) for shard in range(2)] for replica in range(2)]
@@ -88,7 +91,7 @@ def test_no_read_is_stale_while_others_write(gallery):
 @pytest.mark.parametrize(
     "names",
     [
-        ["matching-1-0", "matching-1-1"],
+        ["matching-1", "matching-1.2"],
         ["ingest"],
         ["segmentation"],
         ["localization"],
@@ -115,12 +118,12 @@ def test_a_service_that_is_down_gives_503(stack, gallery, http, names):
 def test_a_replica_stands_in_for_one_that_is_dead_or_hung(stack, gallery):
     gallery.enroll("ada", jpeg(0))
     gallery.enroll("ben", jpeg(1))
-    with down(stack, "matching-0-0"):
-        stack.parts["matching-1-1"].signal(signal.SIGSTOP)
+    with down(stack, "matching"):
+        stack.parts["matching-1.2"].signal(signal.SIGSTOP)
         try:
             assert [gallery.identify(jpeg(eye, 1)).subject for eye in (0, 1, 1)] == ["ada", "ben", "ben"]
         finally:
-            stack.parts["matching-1-1"].signal(signal.SIGCONT)
+            stack.parts["matching-1.2"].signal(signal.SIGCONT)
 
 
 def test_without_minio_nothing_is_written_and_searches_go_on(stack, gallery):
@@ -138,7 +141,7 @@ def test_a_job_outlives_its_worker_and_redis(stack, gallery, backend):
     with down(stack, "redis"):
         job = backend.jobs.submit(gallery.name, IDENTIFY, repeated(500))
     eventually(lambda: backend.jobs.job(job.id).done)
-    with down(stack, "worker-0"):
+    with down(stack, "worker"):
         assert backend.jobs.job(job.id).state == "running"
     eventually(lambda: backend.jobs.job(job.id).state == "done", 180)
     assert [result.subject for result in backend.jobs.results(job.id)] == ["ada", None] * 250
@@ -170,14 +173,14 @@ def test_triton_batches_requests_that_come_together(stack, gallery):
     with ThreadPoolExecutor(32) as pool:
         list(pool.map(gallery.identify, [jpeg(0)] * 96))
     model = f"segmenter/versions/{version_of(gallery.info().recipe)}"
-    (stats,) = httpx.get(f"http://{stack.address('triton-http')}/v2/models/{model}/stats").json()["model_stats"]
+    (stats,) = httpx.get(f"http://{stack.address('triton', '8000')}/v2/models/{model}/stats").json()["model_stats"]
     assert stats["inference_count"] > stats["execution_count"] > 0
 
 
 def test_the_scheduled_purge_erases_an_expired_subject(stack, gallery):
     gallery.enroll("ada", jpeg(0), expires=datetime.now(UTC) + timedelta(seconds=3))
     eventually(lambda: gallery.identify(jpeg(0)).decision == "no_match")
-    with down(stack, "worker-0"):  # Its clock purges at the start, and then each minute.
+    with down(stack, "worker"):  # Its clock purges at the start, and then each minute.
         pass
     eventually(lambda: gallery.info().subjects == 0)
 
@@ -201,7 +204,7 @@ def blobs(stack):
 
 
 def redis_contents(stack):
-    with redis.Redis.from_url(stack.settings["IRISDEX_REDIS_URL"]) as client:
+    with redis.Redis.from_url(stack.settings["IRISDEX_REDIS_URL"], password=stack.secret("redis-secret")) as client:
         return b"".join(key + (client.dump(key) or b"") for key in client.scan_iter())
 
 
@@ -213,7 +216,7 @@ def test_nothing_is_in_the_clear_and_erasure_leaves_only_a_hash(stack, gallery, 
         f"/v1/galleries/{gallery.name}/subjects", data=fields, files={"left": jpeg(0)}, headers=once
     ).raise_for_status()
     gallery.verify(name, jpeg(0, 1))
-    with down(stack, "worker-0"):
+    with down(stack, "worker"):
         files = {f"{name}/1.jpg": jpeg(0, 1)}
         jobs = [backend.jobs.submit(gallery.name, JobOrder(kind), zipped(files)) for kind in BATCH_KINDS]
         stored = [value for _, value in postgres_values(stack)] + [redis_contents(stack)]
@@ -251,7 +254,7 @@ def test_thousand_dev_gets_the_librarys_decisions_despite_a_killed_worker(
     )
     job = backend.jobs.submit(gallery.name, IDENTIFY, archive)
     eventually(lambda: backend.jobs.job(job.id).done > len(entries) / 2, 600)
-    with down(stack, "worker-0"):
+    with down(stack, "worker"):
         assert backend.jobs.job(job.id).state == "running"
     eventually(lambda: backend.jobs.job(job.id).state == "done", 600)
     assert [(result.decision, result.subject) for result in backend.jobs.results(job.id)] == expected

@@ -18,7 +18,9 @@ import click
 from irisdex.cli.options import writing
 from irisdex.cli.session import Session, common_options, pass_session
 from irisdex.core.errors import InvalidArgument
+from irisdex.environment import setting
 from irisdex.files import replacing
+from irisdex.wiring.location import place_of
 
 
 @click.command()
@@ -60,7 +62,8 @@ def restore(
     from irisdex.store import restoring
 
     master, receipts = master_key_file.read(4096).strip() if master_key_file else None, list(_receipts(erasures or ()))
-    done = restoring.restore(session.place(), file, master=master, receipts=receipts, force=force)
+    ledgers = [place_of(None).ledger] if session.folder and setting("DATABASE_URL") else []
+    done = restoring.restore(session.place(), file, master=master, receipts=receipts, ledgers=ledgers, force=force)
     with session.open_store() as store:
         store.sweep()
         store.mend_packs()

@@ -83,7 +83,9 @@ def serve(
 
 @click.command("triton-models")
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
-@click.option("--recipe", "more", multiple=True, metavar="NAME", help="Add this one: keye, or a folder.")
+@click.option(
+    "--recipe", "more", multiple=True, envvar="IRISDEX_RECIPES", metavar="NAME", help="Add this one: keye, or a folder."
+)
 @click.option(
     "--follow", is_flag=True, help="Keep running: add the recipes that galleries take up, and delete the rest."
 )

@@ -1,6 +1,6 @@
 """A backup in place of whatever store was there, less those who have been erased since. It is one transaction."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -38,9 +38,18 @@ class Restored:
 
 
 def restore(
-    place: Place, file: IO[bytes], *, master: bytes | None, receipts: Iterable[Tombstone], force: bool
+    place: Place,
+    file: IO[bytes],
+    *,
+    master: bytes | None,
+    receipts: Iterable[Tombstone],
+    ledgers: Sequence[Blobs],
+    force: bool,
 ) -> Restored:
-    """`master` is the backup's, where that is not the one that this process has."""
+    """`master` is the backup's, where that is not the one that this process has.
+
+    Later erasures are those of the store that is replaced, of every ledger within reach, and of the receipts.
+    """
     reader, database = BackupReader(file), place.database
     store, later = reader.header.store, set(receipts)
     if not database.revision():  # So that a wrong key leaves nothing behind.
@@ -58,7 +67,7 @@ def restore(
                     f"{database.name}: holds {count:,} subjects; --force replaces them with the backup"
                 )
             later |= ledger.all_tombstones(connection) if replaced and replaced.id == store.id else set()
-            for kept in (place.ledger, local_ledger()):
+            for kept in (place.ledger, local_ledger(), *ledgers):
                 later.update(ledger.read_ledger(store.id, vault, kept))
             dropped = owned_blobs(connection) | set(connection.scalars(select(tables.loose_blobs.c.name)))
 

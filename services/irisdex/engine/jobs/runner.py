@@ -50,10 +50,11 @@ class JobRunner:
         try:
             with (
                 serving(chunk.job, background=True),
-                answering(Request("job_chunk"), {}),
+                answering(observed := Request("job_chunk", "unfinished", failed=True), {}),
                 Repeating(LEASE.total_seconds() / 4, lambda: self._queue.hold(chunk, LEASE)),
             ):
                 self._run(chunk)
+                observed.outcome, observed.failed = "ok", False
         except (JobNotFound, GalleryNotFound):
             log.info("job %s was deleted while it ran", chunk.job)
         except IrisdexError:
