@@ -3,10 +3,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 UV := .tools/uv/bin/uv
 TORCH := torch==2.13.0
-FROM_RECIPES := rm -rf triton_models deploy/jetson/triton_models && $(BIN)/irisdex triton-models triton_models \
-	&& $(BIN)/irisdex triton-models deploy/jetson/triton_models --gpu && $(BIN)/python tests/golden/update.py
+FROM_RECIPES := $(MAKE) triton-models && $(BIN)/python tests/golden/update.py
 
-.PHONY: install lint test format stack bench proto wheel train papers clean
+.PHONY: install lint test format stack bench drill proto triton-models wheel train papers clean
 
 install: .venv/.installed
 
@@ -27,7 +26,7 @@ lint: install
 	$(BIN)/lint-imports
 
 test: lint
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses=logical --maxprocesses=4 --dist=loadgroup
 
 format: install
 	$(BIN)/ruff check --fix .
@@ -41,8 +40,18 @@ stack: install
 bench: install
 	$(BIN)/python -m stack.bench
 
+# The long forms of the fault drill and of the watch on memory.
+drill: install
+	$(BIN)/python -m stack.drill
+	$(BIN)/python -m stack.soak
+
 proto: install
 	$(BIN)/python proto/generate.py services
+
+triton-models: install
+	rm -rf triton_models deploy/jetson/triton_models
+	$(BIN)/irisdex triton-models triton_models
+	$(BIN)/irisdex triton-models deploy/jetson/triton_models --gpu
 
 wheel: | $(UV)
 	$(UV) build --wheel

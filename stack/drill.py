@@ -1,4 +1,4 @@
-"""`python -m stack.drill` kills each process in turn, and fills the disk, under load. Then it looks for what was lost."""
+"""`python -m stack.drill` kills each process in turn, and fills the disk, under load. It looks for what was lost."""
 
 import errno
 import json
@@ -73,6 +73,11 @@ class Drill:
         self.load.settle()
         self.load.faults += [each["detail"] for each in self.command("doctor", "--deep") if each["status"] == "fault"]
 
+    def check_the_logs(self) -> None:
+        for part in self.stack.parts.values():
+            lines = [json.loads(line) for line in part.log.read_text().splitlines() if line.startswith('{"time"')]
+            self.load.faults += [line["exception"] for line in lines if "/irisdex/" in line.get("exception", "")]
+
     def check_the_backup(self, file: Path) -> None:
         """Those who were enrolled throughout get the same decisions, and nobody who has been erased is back."""
         where = f"--store={self.stack.folder / 'restored'}", f"--gallery={self.load.gallery}"
@@ -131,6 +136,7 @@ def drill(requests: int, files: Sequence[str] = SHARDED, victims: Sequence[str] 
             run.answer(between)
         run.check_the_store()
         run.check_the_backup(backup)
+        run.check_the_logs()
     return run
 
 

@@ -49,4 +49,7 @@ def prepare(service: Service, environment: Mapping[str, str], volumes: list[Path
         ("postgres", ["--single", "-D", str(data), "postgres"], f"CREATE DATABASE {environment['POSTGRES_DB']}"),
     ):
         command = [str(programs() / program), *arguments]
-        subprocess.run(command, input=given, text=True, user=user, cwd="/", check=True, stdout=subprocess.DEVNULL)
+        if (
+            done := subprocess.run(command, input=given, text=True, user=user, cwd="/", capture_output=True)
+        ).returncode:
+            raise RuntimeError(f"{program} failed: {done.stderr}")

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-pytest_plugins = ["servers"]
+pytest_plugins = ["servers", "browsers"]
 
 DOWNLOADS = os.environ.get("HF_HOME") or str(Path.home() / ".cache/huggingface")
 

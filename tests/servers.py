@@ -9,9 +9,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import httpx
+import psycopg
 import pytest
 
 import irisdex
+from garage import GarageStack
 from irisdex.recipes import SHIPPED
 from irisdex.wiring.location import open_backend
 from stack.process import Process
@@ -59,11 +61,12 @@ def server(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def stack():
+def stack(pytestconfig):
+    kind = GarageStack if pytestconfig.getoption("garage") else Stack
     files, replicas = (*SHARDED, "deploy/compose.keye.yml"), {"matching": 2, "matching-1": 2}
     with (
         scratch_folder() as folder,
-        Stack(folder, files, scale=replicas, variables={"IRISDEX_S3_INBOX": INBOX}) as running,
+        kind(folder, files, scale=replicas, variables={"IRISDEX_S3_INBOX": INBOX}) as running,
     ):
         running.s3().make_bucket(INBOX)
         yield running
@@ -87,18 +90,25 @@ def recipe():
 
 
 def pytest_addoption(parser):
+    parser.addoption("--garage", action="store_true", help="Run the stack with Garage in place of MinIO.")
     parser.addoption("--thorough", action="store_true", help="Run the papers' recipes on the one-process server too.")
+    parser.addoption("--screenshots", metavar="FOLDER", help="Save each page of the browser tests, at both widths.")
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
-    """That server is the folder's engine behind the stack's gateway, and `keye` takes minutes on each."""
-    if not config.getoption("thorough"):
+    def given(item):
+        return getattr(getattr(item, "callspec", None), "params", {})
+
+    if not config.getoption("thorough"):  # That server is the folder's engine behind the stack's gateway.
         items[:] = [
             item
             for item in items
-            for given in [getattr(getattr(item, "callspec", None), "params", {})]
-            if given.get("site") != "server" or given.get("recipe", "default") == "default"
+            if given(item).get("site") != "server" or given(item).get("recipe", "default") == "default"
         ]
+    for item in items:
+        if "stack" in item.fixturenames or given(item).get("site") == "stack":
+            item.add_marker(pytest.mark.xdist_group("stack"))  # So that only one process starts it.
 
 
 each_recipe = pytest.mark.parametrize("recipe", SHIPPED)
@@ -151,3 +161,27 @@ def problem(response):
     assert (fields["status"], fields["request"]) == (response.status_code, response.headers["x-request-id"])
     assert all(fields[name] for name in ("type", "title", "detail"))
     return response.status_code, fields["code"]
+
+
+def cluster_settings(stack, database, bucket=None):
+    """Those of another store, in a new database of the stack's Postgres."""
+    url = stack.settings["IRISDEX_DATABASE_URL"]
+    with psycopg.connect(url, password=stack.secret("postgres-secret"), autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {database}")
+    return stack.settings | {
+        "IRISDEX_DATABASE_URL": f"{url.rpartition('/')[0]}/{database}",
+        "IRISDEX_S3_URL": re.sub(r"/irisdex(?!@)", f"/{bucket or database}", stack.settings["IRISDEX_S3_URL"]),
+    }
+
+
+@contextmanager
+def down(stack, *names):
+    for name in names:
+        stack.parts[name].stop(kill=name != "postgres")
+    try:
+        yield
+    finally:
+        for name in names:
+            stack.parts[name].start()
+        for name in [*names, "gateway"]:
+            stack.parts[name].wait_until_ready()

@@ -54,9 +54,9 @@ def test_enrol_identify_verify_erase(gallery):
 def test_samples_add_up_to_one_candidate_and_a_higher_threshold(gallery):
     gallery.enroll("ada", jpeg(0))
     before = gallery.identify(jpeg(0, 20)), gallery.verify("ada", jpeg(0, 20))
-    gallery.enroll("ada", *(jpeg(0, shot) for shot in range(1, 9)))
+    gallery.enroll("ada", *(jpeg(0, shot) for shot in range(1, 10)))
     after = gallery.identify(jpeg(0, 20)), gallery.verify("ada", jpeg(0, 20))
-    assert enrolled(gallery) == {"ada": 9}
+    assert enrolled(gallery) == {"ada": 10}
     for earlier, later in zip(before, after, strict=True):
         assert (later.decision, len(later.candidates)) == ("match", 1)
         assert later.threshold > earlier.threshold

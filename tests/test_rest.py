@@ -24,7 +24,8 @@ SCOPES = {
     " add_recipe export_recipe compare_recipe promote_recipe roll_back retire_recipe",
     "list": "list_galleries get_gallery list_subjects get_subject list_samples list_recipes",
     "jobs": "submit_job list_jobs get_job job_results job_clusters cancel_job delete_job",
-    "compare": "compare quality",
+    "compare": "compare explain quality",
+    "review": "list_reviews get_review explain_review merge_subjects keep_apart undo_review",
     "enroll": "enroll enroll_many",
     "update": "update_subject",
     "erase": "erase",
@@ -120,7 +121,7 @@ def test_every_route_refuses_a_key_that_lacks_its_scope_or_gallery(http, gallery
     everything = [scope for scope in Scope if scope != "admin"]
     elsewhere = key_with(*everything, galleries=["another"])
     lacking = {scope: key_with(*(other for other in everything if other not in scope.split())) for scope in SCOPES}
-    assert {name for name, *_ in operations(http)} == set(needs)
+    assert {name for name, *_ in operations(http)} == {*needs, "own_key"}
     for name, method, path, spec in operations(http):
         url = path.format(gallery=gallery.name, id=job["id"] if "/jobs/" in path else "ada")
         assert (spec["security"], bool(spec["description"])) == ([{"HTTPBearer": []}], True)
@@ -128,7 +129,8 @@ def test_every_route_refuses_a_key_that_lacks_its_scope_or_gallery(http, gallery
             assert problem(http.request(method, url, headers={"Authorization": wrong})) == (401, "unauthenticated"), (
                 name
             )
-        assert problem(http.request(method, url, headers=lacking[needs[name]])) == (403, "forbidden"), name
+        if name != "own_key":
+            assert problem(http.request(method, url, headers=lacking[needs[name]])) == (403, "forbidden"), name
         if "{gallery}" in path or "/jobs/" in path:
             assert problem(http.request(method, url, headers=elsewhere)) == (403, "forbidden"), name
     assert [each["name"] for each in http.get("/v1/galleries", headers=key_with("list")).json()["items"]] == [

@@ -56,10 +56,11 @@ def test_the_stubs_are_those_of_the_protos(tmp_path):
     assert files(tmp_path, "*_pb2*") == files(ROOT / "services", "*_pb2*") != {}
 
 
-def test_triton_models_holds_the_shipped_recipes(tmp_path):
-    """To mend: rm -r triton_models && irisdex triton-models triton_models"""
-    write_repository(tmp_path, map(find_recipe, SELF_CONTAINED), files_beside)
-    assert files(tmp_path, "*") == files(ROOT / "triton_models", "*")
+@pytest.mark.parametrize(("folder", "gpu"), [("triton_models", False), ("deploy/jetson/triton_models", True)])
+def test_triton_models_holds_the_shipped_recipes(tmp_path, folder, gpu):
+    """To mend: make triton-models"""
+    write_repository(tmp_path, map(find_recipe, SELF_CONTAINED), files_beside, gpu=gpu)
+    assert files(tmp_path, "*") == files(ROOT / folder, "*")
 
 
 @contextmanager

@@ -3,7 +3,6 @@
 import io
 import signal
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 
 import httpx
@@ -21,24 +20,12 @@ from irisdex.rpc.packing import pack_template
 from irisdex.rpc.trust import Trust
 from irisdex.rpc.v1.matching_pb2 import SearchRequest
 from irisdex.rpc.v1.matching_pb2_grpc import MatchingServiceStub
-from servers import INBOX, eventually, on_the_stack, problem
+from irisdex.wiring.cluster import cluster_engine
+from servers import INBOX, down, eventually, on_the_stack, problem
 from stack.stack import BUCKET
 
 pytestmark = on_the_stack
 IDENTIFY = JobOrder(JobKind.IDENTIFY)
-
-
-@contextmanager
-def down(stack, *names):
-    for name in names:
-        stack.parts[name].stop(kill=name != "postgres")
-    try:
-        yield
-    finally:
-        for name in names:
-            stack.parts[name].start()
-        for name in [*names, "gateway"]:
-            stack.parts[name].wait_until_ready()
 
 
 def sql(stack, query, *values):
@@ -124,6 +111,26 @@ def test_a_replica_stands_in_for_one_that_is_dead_or_hung(stack, gallery):
             assert [gallery.identify(jpeg(eye, 1)).subject for eye in (0, 1, 1)] == ["ada", "ben", "ben"]
         finally:
             stack.parts["matching-1.2"].signal(signal.SIGCONT)
+
+
+def test_the_count_of_shards_changes_with_no_request_refused(stack, gallery, monkeypatch):
+    """A gateway that has been told of one shard, or of three, works beside the one that still counts two."""
+    gallery.enroll_many((str(eye), jpeg(eye)) for eye in range(6))
+    probes = [template(eye, 1) for eye in range(7)]
+    expected = list(gallery.identify_many(probes))
+    first, second, third, fourth = map(stack.address, ("matching", "matching-1", "matching.2", "matching-1.2"))
+
+    def through(matching):
+        for name, value in (stack.settings | {"IRISDEX_MATCHING": matching}).items():
+            monkeypatch.setenv(name, value)
+        with irisdex.Gallery(cluster_engine(), gallery.name) as resharded:
+            return list(resharded.identify_many(probes))
+
+    assert through(f"{first};{second};{third}") == through(fourth) == list(gallery.identify_many(probes)) == expected
+    gallery.erase("0")
+    assert through(f"{first};{second};{third}")[0].decision == "no_match"
+    with pytest.raises(irisdex.Unavailable, match="no room"):
+        through(first)
 
 
 def test_without_minio_nothing_is_written_and_searches_go_on(stack, gallery):

@@ -246,7 +246,8 @@ with irisdex.open(folder) as gallery:
         ("enroll", "writer.SubjectWriter.add_sample", 0),
         ("enroll", "writer.SubjectWriter.count_additions", 0),
         ("enroll", "shelf.Shelf.sweep", 2),
-        ("erase", "writer.SubjectWriter.erase", 2),
+        ("erase", "subjects.Subjects.recorded", 2),
+        ("erase", "erasing.erase_subjects", 2),
         ("erase", "shelf.Shelf.sweep", 0),
     ],
 )

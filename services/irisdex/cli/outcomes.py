@@ -26,7 +26,7 @@ def print_outcomes(session: Session, inputs: Sequence[str], outcomes: Iterable[O
 
 def in_words(outcome: Result | Enrolment) -> str:
     if outcome.decision is Decision.RETAKE:
-        return "retake, " + "; ".join(reason.advice for reason in outcome.reasons)
+        return "retake, " + "; ".join(outcome.advice)
     if isinstance(outcome, Enrolment):
         return f"enrolled as {outcome.subject}" + ("" if outcome.added else " already")
     assert outcome.rate

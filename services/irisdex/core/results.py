@@ -56,6 +56,11 @@ class Result:
     swapped: bool = False
     """The eye that matched was given as one side, and is enrolled as the other."""
     liveness: Liveness = "not_checked"
+    advice: tuple[str, ...] = ()
+    """Each reason, in words for the person in front of the camera."""
+
+    def __post_init__(self) -> None:
+        _advise(self)
 
     @property
     def matches(self) -> tuple[str, ...]:
@@ -76,6 +81,10 @@ class Enrolment:
     added: int = 0
     """New samples. An image that the subject already has is not stored twice."""
     reasons: tuple[Reason, ...] = ()
+    advice: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        _advise(self)
 
     def __bool__(self) -> bool:
         return self.decision is Decision.ENROLLED
@@ -89,3 +98,7 @@ class Refusal:
     detail: str
     subject: str | None = None
     """For `duplicate_eye`, if the key may list subjects."""
+
+
+def _advise(outcome: Result | Enrolment) -> None:
+    object.__setattr__(outcome, "advice", tuple(reason.advice for reason in outcome.reasons))

@@ -13,9 +13,9 @@ from irisdex.core.template import ANGLES, RINGS, Template
 from irisdex.encoding.crop import CROP, TURNS, masked_crop, square, turned
 from irisdex.encoding.gates import checked_strip, checked_template
 from irisdex.encoding.lbp import checked_patterns
-from irisdex.strip import ring_points, without_shading
 from irisdex.inference.session import Session
 from irisdex.parallel import in_parallel
+from irisdex.strip import ring_points, without_shading
 
 STRIDE = 4
 CELLS = CROP // STRIDE

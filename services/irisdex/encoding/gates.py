@@ -9,8 +9,8 @@ from irisdex.core.capture import LocatedEye
 from irisdex.core.errors import UnusableCapture
 from irisdex.core.reasons import Reason
 from irisdex.core.template import Template
-from irisdex.strip import COLUMNS, ROWS, unwrap
 from irisdex.imaging import cut
+from irisdex.strip import COLUMNS, ROWS, unwrap
 
 _LEAST_VISIBLE = 0.2
 _LEAST_USABLE = 0.2

@@ -55,8 +55,8 @@ class Access:
             return key
         raise Unauthenticated("the API key is unknown or revoked")
 
-    def keys(self, after: int, limit: int) -> Page[ApiKey]:
-        return self._store.keys.page(after, limit)
+    def keys(self, after: int, limit: int, newest_first: bool = False) -> Page[ApiKey]:
+        return self._store.keys.page(after, limit, newest_first)
 
     def revoke_key(self, key: str) -> ApiKey:
         revoked = self._store.keys.revoke(key)

@@ -41,6 +41,9 @@ class ReviewDesk:
     def page(self, gallery: str, state: ReviewState, after: int, limit: int) -> Page[Review]:
         return self._store.reviews.page(self._store.gallery(gallery), state, after, limit)
 
+    def review(self, gallery: str, key: int) -> Review:
+        return self._store.reviews.review(self._store.gallery(gallery), key)
+
     def explained(self, gallery: str, key: int) -> tuple[Review, Explanation, bytes | None]:
         """Their two samples that are most alike, and the probe if it has been kept."""
         record = self._store.gallery(gallery)

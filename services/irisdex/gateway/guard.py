@@ -13,7 +13,7 @@ from starlette.types import Scope as Connection
 
 from irisdex.core.access import Scope
 from irisdex.core.context import REQUEST_ID_HEADER, serving
-from irisdex.core.errors import RateLimited, TooLarge, Unauthenticated
+from irisdex.core.errors import IrisdexError, RateLimited, TooLarge, Unauthenticated
 from irisdex.core.limits import MAX_ARCHIVE_BYTES, MAX_REQUEST_BYTES
 from irisdex.core.observing import Request, answering
 from irisdex.engine.engine import Engine
@@ -90,7 +90,7 @@ class Guard:
             self._engine, key, audited=connection.get("method") != "GET"
         )
 
-        most, received = _SMALL_BODY, 0
+        most, received, withheld = _SMALL_BODY, 0, False
         if headers.get("content-type", "").lower().startswith("multipart/"):
             is_job = connection["path"].endswith("/jobs") and key.may(Scope.JOBS)
             most = MAX_ARCHIVE_BYTES + _SMALL_BODY if is_job else MAX_REQUEST_BYTES
@@ -108,9 +108,15 @@ class Guard:
             return message
 
         async def audited(message: Message) -> None:
+            nonlocal withheld
             if message["type"] in _STARTS:
-                await call.record(connection)
-            await send(message)
+                try:
+                    await call.record(connection)
+                except IrisdexError as error:
+                    withheld = True
+                    await problem_for(error)(connection, receive, send)
+            if not withheld:
+                await send(message)
 
         try:
             return await self._app(connection, bounded, audited)

@@ -69,7 +69,7 @@ def problem_for(error: Exception, retry_after: int = 1) -> ProblemResponse:
         headers["Retry-After"] = str(LOCKOUT.seconds if isinstance(error, TooManyFailures) else retry_after)
     if error.status == 503:
         log.warning("%s", error)  # It names hosts, which are no business of the caller's.
-        detail = "a service is down or overloaded, and nothing was decided; try again"
+        detail = "a service is down or overloaded, so there is no answer; try again"
     return ProblemResponse(error.status, error.code, detail, headers, **error.details)
 
 

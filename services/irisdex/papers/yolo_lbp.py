@@ -12,7 +12,6 @@ from irisdex.bench.timing import fastest_ms
 from irisdex.core.arrays import Bytes, Floats
 from irisdex.core.capture import ImageFile, LocatedEye, Purpose
 from irisdex.core.recipe import Recipe
-from irisdex.strip import unwrap
 from irisdex.evaluation.confusion import Confusion
 from irisdex.evaluation.detection import mean_average_precision
 from irisdex.evaluation.rates import Errors
@@ -30,6 +29,7 @@ from irisdex.recipes import DEFAULT_RECIPE, find_recipe
 from irisdex.rendering import Shot
 from irisdex.rendering.video import encode, film
 from irisdex.segmentation.segmenter import VIEW
+from irisdex.strip import unwrap
 from irisdex.training.corpus import Photo
 from irisdex.training.export import to_onnx
 from irisdex.training.yolo.fitting import WholeFrames

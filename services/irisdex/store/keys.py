@@ -50,9 +50,9 @@ class Keys:
             row = connection.execute(_BY_SECRET, {"hash": self._hash(secret)}).first()
         return _key(row) if row else None
 
-    def page(self, after: int, limit: int) -> Page[ApiKey]:
+    def page(self, after: int, limit: int, newest_first: bool) -> Page[ApiKey]:
         with self._database.transaction() as connection:
-            rows = connection.execute(paged(select(api_keys), api_keys.c.number, after, limit))
+            rows = connection.execute(paged(select(api_keys), api_keys.c.number, after, limit, newest_first))
             return Page.of({row.number: _key(row) for row in rows}, limit)
 
     def revoke(self, key: str) -> ApiKey:

@@ -75,6 +75,10 @@ class ReviewQueue:
         with self._database.statements() as connection:
             return connection.execute(select(func.count()).select_from(_JOINED).where(_OPEN)).scalar_one()
 
+    def review(self, gallery: GalleryRecord, key: int) -> Review:
+        with self._database.statements() as connection:
+            return self._review(_row(connection, gallery, key))
+
     def opened(self, gallery: GalleryRecord, key: int) -> tuple[Review, tuple[int, int], bytes | None]:
         """With the keys of its subjects, and its probe."""
         with self._database.statements() as connection:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from io import BytesIO
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qs, unquote, urlsplit
 
 import urllib3
 from minio import Minio
@@ -17,7 +17,7 @@ from irisdex.store.blobs import is_blob
 
 class Bucket:
     def __init__(self, url: str, name: str | None = None) -> None:
-        """`url` is http(s)://ACCESS:SECRET@HOST:PORT/BUCKET. `name` is another bucket of the same server."""
+        """`url` is http(s)://ACCESS:SECRET@HOST:PORT/BUCKET[?region=NAME]. `name` is another bucket there."""
         parts = urlsplit(url)
         self.name = name or parts.path.strip("/")
         if parts.scheme not in ("http", "https") or not (parts.username and parts.password and self.name):
@@ -32,6 +32,7 @@ class Bucket:
             unquote(parts.username),
             unquote(parts.password),
             secure=parts.scheme == "https",
+            region=parse_qs(parts.query).get("region", [None])[0],
             http_client=pool,
         )
 

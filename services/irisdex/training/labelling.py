@@ -11,13 +11,13 @@ from irisdex.core.arrays import Bytes, Floats
 from irisdex.core.capture import LocatedEye, Masks
 from irisdex.core.errors import InvalidImage, UnusableCapture
 from irisdex.core.geometry import Window
-from irisdex.strip import unwrap
 from irisdex.imaging import cut
 from irisdex.inference.onnx_runtime import OnnxSession
 from irisdex.inference.session import Session
 from irisdex.localization.localizer import MomentLocalizer
 from irisdex.recipes import DEFAULT_RECIPE, find_recipe
 from irisdex.segmentation.segmenter import CLOSE_UP_RADIUS, VIEW, UNetSegmenter
+from irisdex.strip import unwrap
 from irisdex.training.corpus import Photo, Picture
 from irisdex.training.scenes import Scene
 from irisdex.training.workers import in_workers

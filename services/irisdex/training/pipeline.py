@@ -15,7 +15,6 @@ from irisdex.core.errors import InvalidArgument, InvalidRecipe, TrainingFailed
 from irisdex.core.methods import LEARNED
 from irisdex.core.recipe import Recipe
 from irisdex.core.sides import Side
-from irisdex.strip import COLUMNS, ROWS
 from irisdex.engine.readiness import check_recipe
 from irisdex.evaluation.adapting import seen_by
 from irisdex.evaluation.labels import eye_labels
@@ -24,6 +23,7 @@ from irisdex.files import replace_file
 from irisdex.inference.onnx_runtime import OnnxSession
 from irisdex.recipes import DEFAULT_RECIPE
 from irisdex.segmentation.segmenter import VIEW
+from irisdex.strip import COLUMNS, ROWS
 from irisdex.training.calibration import UNCALIBRATED, calibrate, check_enough, held_out_templates
 from irisdex.training.corpus import Photo, by_eye, held_out_people
 from irisdex.training.encoder import CodeNet, train_encoder

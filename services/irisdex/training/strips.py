@@ -7,9 +7,9 @@ import numpy as np
 
 from irisdex.core.arrays import Bytes, Flags
 from irisdex.core.geometry import Boundaries, Ellipse
-from irisdex.strip import unwrap
 from irisdex.inference.session import Session
 from irisdex.rendering.reflections import add_glasses, add_glints
+from irisdex.strip import unwrap
 from irisdex.training import lids
 from irisdex.training.camera import Camera
 from irisdex.training.corpus import Picture

@@ -12,12 +12,12 @@ import torch
 from irisdex.core.capture import Frame, ImageFile
 from irisdex.core.errors import TrainingFailed
 from irisdex.core.recipe import Recipe
-from irisdex.strip import COLUMNS, ROWS
 from irisdex.evaluation.adapting import LEAST_EYES
 from irisdex.inference.onnx_runtime import OnnxSession
 from irisdex.ingest.decoding import decode
 from irisdex.parallel import cores
 from irisdex.segmentation.segmenter import VIEW
+from irisdex.strip import COLUMNS, ROWS
 from irisdex.training.encoder import CodeNet, train_encoder
 from irisdex.training.export import from_onnx, to_onnx
 from irisdex.training.labelling import model_labelled

@@ -34,9 +34,9 @@ def create_key(call: Admin, body: KeyFields) -> NewKey:
 
 
 @router.get("/keys")
-def list_keys(call: Admin, after: After = 0, limit: Limit = PAGE) -> Page[ApiKey]:
+def list_keys(call: Admin, after: After = 0, limit: Limit = PAGE, newest_first: bool = False) -> Page[ApiKey]:
     """Every key, revoked ones too."""
-    return call.engine.administration.keys(after, limit)
+    return call.engine.administration.keys(after, limit, newest_first)
 
 
 @router.get("/me")

@@ -30,6 +30,12 @@ def list_reviews(
     return call.engine.reviews.page(gallery, state, after, limit)
 
 
+@router.get("/{id}")
+def get_review(call: Reviewer, gallery: GalleryName, id: ReviewId) -> Review:
+    """One pair, and what has been decided."""
+    return call.engine.reviews.review(gallery, id)
+
+
 @router.get("/{id}/explanation", response_class=HTMLResponse)
 def explain_review(call: Reviewer, gallery: GalleryName, id: ReviewId) -> str:
     """A page with their two most alike samples side by side, and the probe if the gallery has kept it."""

@@ -16,7 +16,7 @@ from starlette.concurrency import run_in_threadpool
 from irisdex.core.access import Scope
 from irisdex.core.backend import Applicant
 from irisdex.core.capture import ImageFile
-from irisdex.core.errors import InvalidArgument
+from irisdex.core.errors import InvalidArgument, IrisdexError
 from irisdex.core.limits import MAX_VIDEO_SECONDS
 from irisdex.core.names import subject_id
 from irisdex.core.sides import Side
@@ -65,12 +65,17 @@ async def enroll(
     eye: Side = Side.UNKNOWN,
     consent: str | None = None,
     expires: str | None = None,
+    allow_duplicate: bool = False,
 ) -> None:
+    if allow_duplicate:
+        call.require(Scope.ALLOW_DUPLICATE)
     call.subject = subject = subject_id(id)
     terms = Terms.checked(consent, expires)
 
     def finish(frame: ImageFile) -> object:
-        return subjects.enrolled(call, gallery, Applicant(subject, [frame], False, terms, call.key.may(Scope.ADD_EYE)))
+        return subjects.enrolled(
+            call, gallery, Applicant(subject, [frame], allow_duplicate, terms, call.key.may(Scope.ADD_EYE))
+        )
 
     await _serve(socket, call, gallery, eye, finish, enrolment=True)
 
@@ -100,7 +105,10 @@ async def _serve(
     except Exception as error:
         problem = problem_for(error)
         call.outcome, answer, code = problem.code, {"error": problem.fields}, _POLICY_VIOLATION
-    await call.record(socket.scope)
+    try:
+        await call.record(socket.scope)
+    except IrisdexError as error:
+        answer, code = {"error": problem_for(error).fields}, _POLICY_VIOLATION
     with suppress(WebSocketDisconnect):
         await socket.send_json(answer)
         await socket.close(code)
