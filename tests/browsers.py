@@ -17,7 +17,7 @@ expect.set_options(timeout=45_000)
 @pytest.fixture(scope="module")
 def browser(tmp_path_factory):
     """The eye is shut for the first seconds of each stream."""
-    frames = [pixels(CAMERA_EYE, 9, openness=0)] * 5 + [pixels(CAMERA_EYE, 1)] * 20
+    frames = [pixels(CAMERA_EYE, 9, openness=0)] * 9 + [pixels(CAMERA_EYE, 1)] * 20
     chroma = np.full(frames[0].size // 2, 128, np.uint8).tobytes()
     film = tmp_path_factory.mktemp("camera") / "eye.y4m"
     film.write_bytes(

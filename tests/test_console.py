@@ -93,6 +93,8 @@ def test_enrol_verify_and_identify_from_files(console, gallery):
     console.send("Enrol", jpeg(0), f"Enrolled: {HOSTILE}")
     console.look("enrol")
     assert (gallery.subject(HOSTILE).samples, gallery.subject(HOSTILE).consent) == ({"left": 1}, "<b>form 7</b>")
+    expect(console.field("Subject")).to_be_empty()
+    expect(console.field("Consent")).to_be_empty()
     console.field("Subject").fill("ben")
     console.press("Enrol")
     console.shows("Choose a file")

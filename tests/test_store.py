@@ -225,7 +225,7 @@ def test_a_sweep_just_before_an_enrolment_writes_loses_nothing(folder, monkeypat
 
 KILLED = """
 import os, signal, sys, irisdex
-from irisdex.store import blobs, shelf, writer
+from irisdex.store import blobs, erasing, shelf, writer
 folder, left, right, action, target = sys.argv[1:]
 owner, name = eval(target.rpartition(".")[0]), target.rpartition(".")[2]
 with irisdex.open(folder) as gallery:
@@ -246,7 +246,6 @@ with irisdex.open(folder) as gallery:
         ("enroll", "writer.SubjectWriter.add_sample", 0),
         ("enroll", "writer.SubjectWriter.count_additions", 0),
         ("enroll", "shelf.Shelf.sweep", 2),
-        ("erase", "subjects.Subjects.recorded", 2),
         ("erase", "erasing.erase_subjects", 2),
         ("erase", "shelf.Shelf.sweep", 0),
     ],

@@ -34,7 +34,7 @@ function address(path, query = {}) {
   return url;
 }
 
-export async function send(method, path, { query, json, form } = {}) {
+async function send(method, path, { query, json, form } = {}) {
   const headers = { Authorization: `Bearer ${session.key}`, ...(json && { "Content-Type": "application/json" }) };
   const response = await fetch(address(path, query), { method, headers, body: json ? JSON.stringify(json) : form }).catch(
     () => Promise.reject(new Problem({ detail: "the server gave no answer, or a file could not be read; try again" })),

@@ -35,10 +35,10 @@ async function draw() {
   main.ariaBusy = "true";
   const [title, top, content] = await page().catch((error) => {
     if (error.code === "unauthenticated") session.remember("key", null);
-    return ["Sign in", null, [signIn(), problem(error)]];
+    return ["Sign in to irisdex", null, [signIn(), problem(error)]];
   });
   if (turn !== latest) return;
-  document.title = `${title} · irisdex`;
+  document.title = top ? `${title} · irisdex` : title;
   const heading = h("h1", { tabindex: "-1" }, title);
   fill(header, top);
   fill(main, heading, content).ariaBusy = "false";
@@ -47,7 +47,7 @@ async function draw() {
 }
 
 async function page() {
-  if (!session.key) return ["Sign in", null, signIn()];
+  if (!session.key) return ["Sign in to irisdex", null, signIn()];
   session.me ??= await get(["me"]);
   const names = await galleryNames();
   if (!session.gallery || (names && !names.includes(session.gallery))) session.remember("gallery", names?.[0] ?? "default");
@@ -79,14 +79,15 @@ function bar(names) {
     ? h("select", shared, names.map((name) => h("option", { selected: name === session.gallery }, name)))
     : h("input", { ...shared, value: session.gallery });
   const leave = button("Sign out", () => enter(null));
-  const brand = h("b", h("img", { src: "icon.svg", alt: "", width: 24 }), "irisdex");
+  const brand = h("b", h("img", { src: "icon.svg", alt: "", width: 24 }), h("span", "irisdex"));
   return h("div.bar", brand, h("form", { onsubmit: (event) => event.preventDefault() }, chooser), leave);
 }
 
 function signIn() {
   const hint = "It stays in this tab, until you sign out or close it.";
   const field = input("API key", "key", { type: "password", required: true, autofocus: true, pattern: "\\s*[!-~]+\\s*", hint });
-  return h("div.card", form(field, "Sign in", (values) => enter(values.get("key").trim())));
+  const first = note("The first admin key is the one that irisdex serve printed when it first ran, or the one that it was given.");
+  return [h("div.card", form(field, "Sign in", (values) => enter(values.get("key").trim()))), first];
 }
 
 function enter(key) {

@@ -21,7 +21,7 @@ export const route = (page, query) => `#${page}${query ? `?${new URLSearchParams
 export const link = (text, page, query) => h("a", { href: route(page, query) }, text);
 export const own = (text) => text && h("bdi", text);
 export const note = (...content) => h("p.note", content);
-export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1).replaceAll("_", " ");
+export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const count = (number) => number.toLocaleString("en");
 export const percent = (share) => `${(100 * share).toFixed(2)}%`;
 export const rate = (share) => `1 in ${count(Number((1 / share).toPrecision(2)))}`;
@@ -38,7 +38,7 @@ export function facts(pairs) {
   return h("dl", given.map(([name, value]) => [h("dt", name), h("dd", value)]));
 }
 
-export const problem = (error) => h("p.problem", { role: "alert" }, error.message.replace(/^./, (first) => first.toUpperCase()));
+export const problem = (error) => h("p.problem", { role: "alert" }, sentence(error.message));
 export const redraw = () => dispatchEvent(new Event("hashchange"));
 
 // Calls `work` each second while the element is on the page, until it gives false.

@@ -28,7 +28,7 @@ export function valuesOf(form) {
   return values;
 }
 
-export async function attempt(element, work) {
+async function attempt(element, work) {
   if (element.ariaBusy === "true") return;
   element.ariaBusy = "true";
   document.querySelector(".problem")?.remove();
@@ -52,8 +52,8 @@ export function form(content, verb, submit, ...more) {
   return element;
 }
 
-export function button(text, work, kind = "plain") {
-  const element = h("button", { type: "button", class: kind === "plain" ? null : kind, onclick: () => attempt(element, work) }, text);
+export function button(text, work, kind) {
+  const element = h("button", { type: "button", class: kind, onclick: () => attempt(element, work) }, text);
   return element;
 }
 

@@ -7,12 +7,12 @@ import { button } from "./forms.js";
 const PAGE = 25;
 
 // `columns` has a function from an item to its cell under each heading.
-export const row = (columns, item) =>
+const row = (columns, item) =>
   h("tr", Object.entries(columns).map(([heading, cell]) => h("td", { "data-label": heading }, h("div", cell(item)))));
 
 export function table(columns, items) {
   const headings = Object.keys(columns).map((heading) => h("th", { scope: "col" }, heading));
-  return h("table.rows", h("thead", h("tr", headings)), h("tbody", items.map((item) => row(columns, item))));
+  return h(headings.length > 3 ? "table.rows" : "table", h("thead", h("tr", headings)), h("tbody", items.map((item) => row(columns, item))));
 }
 
 export async function paged(path, query, columns, empty) {

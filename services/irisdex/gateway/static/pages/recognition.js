@@ -1,6 +1,6 @@
 import { article, call, inGallery, session } from "../api.js";
 import { capture } from "../camera.js";
-import { fill, h, link, note, own, rate } from "../dom.js";
+import { fill, h, link, note, own, rate, sentence } from "../dom.js";
 import { button, choice, form, input, tick, valuesOf } from "../forms.js";
 import { table } from "../lists.js";
 
@@ -46,7 +46,16 @@ export async function compare() {
 // `pathOf` may take the values that belong in the path.
 function shownAnEye(verb, fields, pathOf) {
   const result = h("div.result", { tabindex: "-1" });
-  const show = (answer) => answer && fill(result, verdict(answer)).focus();
+
+  // Nothing of this person may be sent with the next.
+  function show(answer) {
+    if (answer.decision === "enrolled") {
+      element.elements.id.defaultValue = "";
+      element.reset();
+    }
+    element.elements.image.value = "";
+    fill(result, verdict(answer)).focus();
+  }
 
   async function fromFiles(values) {
     fill(result);
@@ -56,7 +65,6 @@ function shownAnEye(verb, fields, pathOf) {
     files.forEach((file) => values.append(eye === "unknown" ? "image" : eye, file));
     const path = pathOf(values);
     show(await call("POST", path, { form: values }));
-    element.elements.image.value = ""; // The next person must not be sent this one's eye.
   }
 
   async function fromCamera() {
@@ -65,7 +73,8 @@ function shownAnEye(verb, fields, pathOf) {
     const values = valuesOf(element);
     values.delete("image");
     const path = pathOf(values);
-    show(await capture(path, Object.fromEntries(values)));
+    const answer = await capture(path, Object.fromEntries(values));
+    if (answer) show(answer);
   }
 
   const files = input("Files", "image", { type: "file", multiple: true, hint: "Pictures, videos or records of one person." });
@@ -83,11 +92,11 @@ function verdict(result) {
     h("h2", HEADLINES[decision], subject && decision !== "retake" && [": ", named(subject)]),
     decision === "enrolled" && h("p", `Samples added: ${result.added}.`),
     decision === "review" && h("p", "It is not clear who this is. ", session.may("review") && link("See the review queue.", "reviews")),
-    result.advice.map((advice) => h("p", `${advice.replace(/^./, (first) => first.toUpperCase())}.`)),
+    result.advice.map((advice) => h("p", `${sentence(advice)}.`)),
     result.mirrored && h("p", "It matched in a mirror."),
     result.swapped && h("p", "That eye is enrolled as the other side."),
     typeof score === "number" && h("p", `The score is ${score.toFixed(1)}, against a threshold of ${threshold.toFixed(1)}.`),
-    result.rate && decision !== "retake" && note(`${rate(result.rate.value)} strangers would pass (${result.rate.basis}). Liveness: ${result.liveness.replace("_", " ")}.`),
+    result.rate && decision !== "retake" && note(`At most ${rate(result.rate.value)} strangers would pass (${result.rate.basis}). Liveness: ${result.liveness.replace("_", " ")}.`),
     candidates.length > 1 && table(columns, candidates),
   );
 }
