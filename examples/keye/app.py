@@ -27,7 +27,8 @@ HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Content-Security-Policy": "default-src 'none'; img-src 'self'; style-src 'unsafe-inline'; frame-ancestors 'none'",
 }
-Text, Upload = Annotated[str, Form()], Annotated[bytes, File()]
+Text = Annotated[str, Form()]
+Upload = Annotated[bytes, File()]
 
 MultiPartParser.spool_max_size = MOST_BYTES  # So that no upload reaches a disk in the clear.
 app, pages = FastAPI(openapi_url=None), Jinja2Templates(Path(__file__).parent)

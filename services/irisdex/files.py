@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
+from irisdex.core.errors import InvalidArgument
+
 
 def replace_file(path: Path, data: bytes, mode: int = 0o600) -> None:
     with replacing(path, mode) as file:
@@ -36,3 +38,12 @@ def sync_folder(folder: Path) -> None:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
+
+
+@contextmanager
+def writing(path: Path | str) -> Iterator[None]:
+    """For a path that a user named."""
+    try:
+        yield
+    except OSError as error:
+        raise InvalidArgument(f"{path}: cannot be written ({error.strerror})") from error

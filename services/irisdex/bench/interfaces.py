@@ -17,7 +17,7 @@ import numpy as np
 from irisdex.bench.extraction import COMMAND
 from irisdex.bench.figures import Figure
 from irisdex.bench.people import People, Shown
-from irisdex.bench.sites import grow, one_process, own_master_key
+from irisdex.bench.sites import grow, one_process
 from irisdex.bench.timing import median_ms, milliseconds
 from irisdex.core.backend import Backend
 from irisdex.core.errors import Unavailable
@@ -27,6 +27,7 @@ from irisdex.core.records import PolicyChange
 from irisdex.core.results import Enrolment
 from irisdex.library.gallery import Gallery
 from irisdex.recipes import DEFAULT_RECIPE
+from irisdex.store.master_key import passing_master
 from irisdex.store.store import Store
 from irisdex.wiring.embedded import open_folder
 from irisdex.wiring.location import open_backend
@@ -49,7 +50,7 @@ class Cluster:
 def time_interfaces(people: People, sizes: Iterable[int], cluster: Cluster | None) -> Iterator[Figure]:
     """A cluster is left with the galleries of fillers: it should be one that is thrown away."""
     known, newcomers = people.eyes[:-_NEWCOMERS], people.eyes[-_NEWCOMERS:]
-    with tempfile.TemporaryDirectory(prefix="irisdex-bench-") as temporary, own_master_key(), ExitStack() as stores:
+    with tempfile.TemporaryDirectory(prefix="irisdex-bench-") as temporary, passing_master(), ExitStack() as stores:
         folder = Path(temporary, "store")
         filled = [(stores.enter_context(closing(open_folder(folder))), open_backend(folder))]
         filled += [(cluster.store, open_backend(cluster.url, cluster.api_key))] if cluster else []

@@ -22,18 +22,6 @@ def grow(store: Store, gallery: str, fillers: Callable[[int, int], Iterator[Byte
 
 
 @contextmanager
-def own_master_key() -> Iterator[None]:
-    """So that a store which lasts minutes leaves no key file behind."""
-    given = os.environ.get("IRISDEX_MASTER_KEY")
-    os.environ["IRISDEX_MASTER_KEY"] = given or secrets.token_hex(32)
-    try:
-        yield
-    finally:
-        if given is None:
-            del os.environ["IRISDEX_MASTER_KEY"]
-
-
-@contextmanager
 def one_process(folder: Path) -> Iterator[tuple[str, str]]:
     """The URL of a server on that folder, and its admin key."""
     key, log = secrets.token_hex(32), folder.with_name("server.log")

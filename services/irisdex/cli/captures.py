@@ -7,12 +7,12 @@ from pathlib import Path
 import click
 
 import irisdex
-from irisdex.cli.options import camera_option, eye_options, from_option, images_argument, recipe_option, writing
+from irisdex.cli.options import camera_option, eye_options, from_option, images_argument, recipe_option
 from irisdex.cli.session import Session, common_options, pass_session
 from irisdex.core.backend import outcome_of
 from irisdex.core.errors import IrisdexError
 from irisdex.core.quality import Quality
-from irisdex.files import replace_file
+from irisdex.files import replace_file, writing
 from irisdex.ingest.sources import ImageSource
 from irisdex.manifest import read_entries
 from irisdex.parallel import in_parallel

@@ -15,7 +15,6 @@ from irisdex.core.duplicates import DEFAULT_FALSE_PAIRS, Duplicates, Pair, Rejec
 from irisdex.core.errors import UnusableCapture
 from irisdex.files import replace_file
 from irisdex.job_formats import csv_line
-from irisdex.library.deduplicating import listed
 from irisdex.recipes import DEFAULT_RECIPE
 
 
@@ -59,10 +58,8 @@ def dedupe(
             raise click.exceptions.Exit
         session.note(words)
 
-    labels = {} if source is None else {item.name: item.subject for item in listed(source)}
     if not estimate:
         check_writable(out)
-        out.mkdir(parents=True, exist_ok=True)
     if source is None:
         from irisdex.deduplication.pairing import comparison_seconds
 
@@ -79,8 +76,8 @@ def dedupe(
             progress=session.progress,
         )
     cluster_of = {member: number for number, members in enumerate(found.clusters, 1) for member in members}
-    _write(out, found, cluster_of, labels)
-    _print(session, found, cluster_of, labels)
+    _write(out, found, cluster_of)
+    _print(session, found, cluster_of)
     kinds = Counter(pair.kind for pair in found.pairs if not pair.expected)
     counts = ", ".join(f"{count:,} {kind}" for kind, count in kinds.most_common()) or "none"
     expected = len(found.pairs) - kinds.total()
@@ -89,32 +86,33 @@ def dedupe(
     session.note(summary) if session.json else session.emit({}, summary)
 
 
-def _write(out: Path, found: Duplicates, cluster_of: Mapping[str, int], labels: Mapping[str, str]) -> None:
+def _write(out: Path, found: Duplicates, cluster_of: Mapping[str, int]) -> None:
     def table(name: str, header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
         replace_file(out / name, "".join(map(csv_line, [header, *rows])).encode(errors="backslashreplace"))
 
     def shared(pair: Pair) -> int | None:
         return cluster_of.get(pair.first) if cluster_of.get(pair.first) == cluster_of.get(pair.second) else None
 
+    out.mkdir(parents=True, exist_ok=True)
     names = [field.name for field in fields(Pair)]
     pairs = ([*(getattr(pair, name) for name in names), shared(pair)] for pair in found.pairs)
     table("pairs.csv", [*names, "cluster"], pairs)
-    members = ((number, member, labels.get(member, member)) for member, number in cluster_of.items())
+    members = ((number, member, found.labels.get(member, member)) for member, number in cluster_of.items())
     table("clusters.csv", ["cluster", "input", "subject"], members)
     table("rejects.csv", [field.name for field in fields(Reject)], map(astuple, found.rejects))
 
 
-def _print(session: Session, found: Duplicates, cluster_of: Mapping[str, int], labels: Mapping[str, str]) -> None:
+def _print(session: Session, found: Duplicates, cluster_of: Mapping[str, int]) -> None:
     """With --json, a line for each input. Of a gallery, only for the subjects in a pair or among the rejects."""
     rejects = {reject.input: reject for reject in found.rejects}
     session.failed = any(reject.code != UnusableCapture.code for reject in found.rejects)
     paired = {member for pair in found.pairs if not pair.expected for member in (pair.first, pair.second)}
-    for name in (labels or sorted(paired | rejects.keys())) if session.json else ():
+    for name in (found.labels or sorted(paired | rejects.keys())) if session.json else ():
         if (reject := rejects.get(name)) and reject.code != UnusableCapture.code:
             session.emit({"input": name, "error": {"code": reject.code, "message": reject.message}})
         else:
             decision = "retake" if reject else "duplicate" if name in paired else "unique"
-            subject = labels.get(name, name) or None
+            subject = found.labels.get(name, name) or None
             session.emit({"input": name, "decision": decision, "subject": subject, "cluster": cluster_of.get(name)})
 
 

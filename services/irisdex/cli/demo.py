@@ -1,7 +1,5 @@
 """irisdex demo"""
 
-import os
-import secrets
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -27,7 +25,7 @@ def demo(session: Session, save: Path | None) -> None:
     It enrols, matches, turns away a stranger and asks for a retake. Your store is not touched.
     """
     from irisdex.rendering import Shot, render_eye
-    from irisdex.store.master_key import VARIABLE
+    from irisdex.store.master_key import passing_master
 
     enrolled = {f"people/{name}/1.jpg": (eye, Shot.typical(eye)) for eye, name in enumerate(_PEOPLE)}
     probes = {
@@ -35,8 +33,7 @@ def demo(session: Session, save: Path | None) -> None:
         "probes/stranger.jpg": (len(_PEOPLE), Shot.typical(11)),
         "probes/blink.jpg": (0, replace(Shot.typical(12), openness=0)),
     }
-    os.environ[VARIABLE] = secrets.token_hex(32)  # The store is thrown away, so it needs no key file.
-    with tempfile.TemporaryDirectory() as scratch, irisdex.open(Path(scratch, "store")) as gallery:
+    with passing_master(), tempfile.TemporaryDirectory() as scratch, irisdex.open(Path(scratch, "store")) as gallery:
         folder = save or Path(scratch, "images")
         try:
             folder.mkdir(parents=True)

@@ -8,6 +8,7 @@ from PIL import Image
 
 from irisdex.cli import (
     administration,
+    backups,
     bench,
     calibrate,
     captures,
@@ -16,13 +17,16 @@ from irisdex.cli import (
     evaluate,
     galleries,
     jobs,
-    operations,
+    master_key,
     recipes,
     recognition,
     reproduce,
     reviews,
     serve,
+    subjects,
     train,
+    triton_models,
+    upkeep,
 )
 from irisdex.cli.session import Session, common_options
 from irisdex.core.errors import IrisdexError
@@ -43,12 +47,12 @@ def _finish(session: Session, *_: object) -> None:
 
 for command in (
     demo.demo,
-    recognition.enroll,
+    subjects.enroll,
     recognition.identify,
     recognition.verify,
     recognition.compare,
-    recognition.update,
-    recognition.erase,
+    subjects.update,
+    subjects.erase,
     captures.quality,
     captures.record,
     galleries.gallery,
@@ -61,16 +65,16 @@ for command in (
     bench.bench,
     jobs.job,
     serve.serve,
-    serve.triton_models,
+    triton_models.triton_models,
     administration.key,
     administration.audit,
     administration.purge,
     reviews.review,
-    operations.backup,
-    operations.restore,
-    operations.migrate,
-    operations.master_key,
-    operations.doctor,
+    backups.backup,
+    backups.restore,
+    upkeep.migrate,
+    master_key.master_key,
+    upkeep.doctor,
 ):
     irisdex.add_command(command)
 

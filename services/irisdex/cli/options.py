@@ -2,15 +2,13 @@
 
 import os
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 
 import click
 
 from irisdex.cli.session import F
-from irisdex.core.errors import InvalidArgument
-from irisdex.files import replace_file
+from irisdex.files import replace_file, writing
 from irisdex.recipes import DEFAULT_RECIPE, SHIPPED
 
 fmr_option = click.option("--fmr", type=float, metavar="RATE", help="The share of strangers who pass a 1:1 check.")
@@ -24,6 +22,11 @@ duplicate_option = click.option(
 from_option = click.option("--from", "source", metavar="MANIFEST_OR_FOLDER", help="A CSV manifest or a folder.")
 camera_option = click.option(
     "--camera", metavar="DEVICE", help="Watch a camera, such as 0, until a frame is good enough."
+)
+PORT = click.IntRange(0, 65535)
+host_option = click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+monitor_port_option = click.option(
+    "--monitor-port", type=PORT, help="Serve /metrics, /healthz and /readyz here, with no key."
 )
 
 
@@ -59,14 +62,6 @@ def check_writable(folder: Path) -> None:
     """Before the work, and without making the folder."""
     with writing(folder):
         tempfile.TemporaryFile(dir=next(each for each in (folder, *folder.absolute().parents) if each.exists())).close()
-
-
-@contextmanager
-def writing(path: Path | str) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InvalidArgument(f"{path}: cannot be written ({error.strerror})") from error
 
 
 def page_option(name: str, shows: str) -> Callable[[F], F]:

@@ -1,13 +1,16 @@
 """Prints what recognition answered."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
+from typing import TypeVar
 
 from irisdex.cli.session import Session
 from irisdex.core.backend import Outcome
 from irisdex.core.errors import IrisdexError
 from irisdex.core.results import Decision, Enrolment, Result
+
+T = TypeVar("T")
 
 
 def print_outcomes(session: Session, inputs: Sequence[str], outcomes: Iterable[Outcome]) -> None:
@@ -38,3 +41,10 @@ def in_words(outcome: Result | Enrolment) -> str:
     score = "" if outcome.score is None else f"score {outcome.score:.1f}, "
     threshold = "" if outcome.threshold is None else f"threshold {outcome.threshold:.1f} for "
     return f"{words} ({score}{threshold}{outcome.rate.kind.upper()} {outcome.rate.value:g}, {outcome.rate.basis})"
+
+
+def attempt(work: Callable[[], T]) -> T | IrisdexError:
+    try:
+        return work()
+    except IrisdexError as error:
+        return error

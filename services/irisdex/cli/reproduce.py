@@ -1,14 +1,14 @@
 """irisdex reproduce"""
 
 import json
-import logging
 from dataclasses import asdict
 from pathlib import Path
 
 import click
 
-from irisdex.cli.options import writing
 from irisdex.cli.session import Session, common_options, needing, pass_session
+from irisdex.cli.watching import show_log
+from irisdex.files import writing
 
 
 @click.command()
@@ -33,8 +33,7 @@ def reproduce(
     with needing("train"):
         from irisdex.papers import keye, unets, yolo_lbp
         from irisdex.papers.study import Study
-    logging.basicConfig(format="%(asctime)s %(message)s")
-    logging.getLogger("irisdex").setLevel(logging.INFO)
+    show_log()
     study, train, tables = Study(data, out or Path("runs", paper), effort), not no_training, []
     with writing(study.out):
         study.out.mkdir(parents=True, exist_ok=True)

@@ -1,35 +1,24 @@
-"""serve and triton-models."""
-
-from contextlib import ExitStack
-from pathlib import Path
+"""irisdex serve"""
 
 import click
 
-from irisdex.cli.options import writing
+from irisdex.cli.options import PORT, host_option, monitor_port_option
 from irisdex.cli.session import Session, common_options, needing, pass_session
 from irisdex.core.errors import InvalidArgument
-from irisdex.inference.repository import write_repository
-from irisdex.recipes import SELF_CONTAINED, find_recipe
-from irisdex.recipes.downloads import files_beside
 from irisdex.serving.process import Listening, become_server
 from irisdex.wiring import settings
 from irisdex.wiring.location import is_url
 
 _HTTP_PORT = 8000
 _GRPC_PORTS = {"ingest": 50051, "segmentation": 50052, "localization": 50053, "encoding": 50054, "matching": 50055}
-_PORT = click.IntRange(0, 65535)
 _FILE = click.Path(exists=True, dir_okay=False)
-_host = click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
-_monitor_port = click.option(
-    "--monitor-port", type=_PORT, help="Serve /metrics, /healthz and /readyz here, with no key."
-)
 
 
 @click.command()
 @click.argument("service", required=False, type=click.Choice(["gateway", *_GRPC_PORTS, "worker", "trainer"]))
-@_host
-@click.option("--port", type=_PORT, help=f"Default: {_HTTP_PORT} for REST, and 50051 to 50055 for the five services.")
-@_monitor_port
+@host_option
+@click.option("--port", type=PORT, help=f"Default: {_HTTP_PORT} for REST, and 50051 to 50055 for the five services.")
+@monitor_port_option
 @click.option("--tls-certificate", type=_FILE, help="For REST: serve HTTPS with this PEM chain.")
 @click.option("--tls-key", type=_FILE, help="Its private key, if that is in another file.")
 @click.option("--threads", type=click.IntRange(1), default=2, show_default=True, help="For a worker: chunks at a time.")
@@ -79,40 +68,3 @@ def serve(
                 cluster.serve_trainer(listening, learning=auto_retrain is not False)
             else:
                 cluster.serve_stage(str(service), listening)
-
-
-@click.command("triton-models")
-@click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
-@click.option(
-    "--recipe", "more", multiple=True, envvar="IRISDEX_RECIPES", metavar="NAME", help="Add this one: keye, or a folder."
-)
-@click.option(
-    "--follow", is_flag=True, help="Keep running: add the recipes that galleries take up, and delete the rest."
-)
-@click.option("--gpu", is_flag=True, help="Have each model run on a GPU, or not at all.")
-@_host
-@_monitor_port
-@common_options
-@pass_session
-def triton_models(
-    session: Session, folder: Path, more: tuple[str, ...], follow: bool, gpu: bool, host: str, monitor_port: int | None
-) -> None:
-    """Write Triton's model repository.
-
-    It holds the shipped recipes that need no download and, with --store or a cluster's settings, the galleries'.
-    """
-    recipes = {recipe.id: recipe for recipe in map(find_recipe, (*SELF_CONTAINED, *more))}
-    named = list(recipes)
-    with ExitStack() as running:
-        if follow or session.store or session.folder is None:
-            store = running.enter_context(session.open_store(create=True))
-            recipes |= {key: store.recipe(key) for key in (() if follow else store.holdings.served())}
-        with writing(folder):
-            write_repository(folder, recipes.values(), files_beside, gpu=gpu)
-        if follow:
-            with needing("server"):
-                from irisdex.serving.models import follow_models
-
-            become_server("models")
-            follow_models(folder, store, named, Listening(host, monitor_port=monitor_port), gpu=gpu)
-    session.emit({"folder": str(folder), "recipes": list(recipes)}, f"{folder}: holds recipe {', '.join(recipes)}")

@@ -1,6 +1,5 @@
 """irisdex train"""
 
-import logging
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,7 +7,7 @@ import click
 
 from irisdex.cli.options import check_writable, recipe_option
 from irisdex.cli.session import Session, common_options, needing, pass_session
-from irisdex.cli.watching import comparison_lines
+from irisdex.cli.watching import comparison_lines, show_log
 from irisdex.core.errors import TrainingFailed
 from irisdex.core.names import one_line
 from irisdex.recipes import DEFAULT_RECIPE, find_recipe, save_recipe
@@ -53,8 +52,7 @@ def train(
     name, report = one_line("a recipe's name", name or out.absolute().name[:100], 100), None
     check_writable(out)
     if from_scratch:
-        logging.basicConfig(format="%(asctime)s %(message)s")
-        logging.getLogger("irisdex").setLevel(logging.INFO)
+        show_log()
         trained = pipeline.Training(corpus.read_corpus(manifests), work or out / "work", seed, effort).recipe(name)
     else:
         with tqdm(total=1, leave=False, disable=None, bar_format="{l_bar}{bar}| {elapsed}<{remaining}") as bar:

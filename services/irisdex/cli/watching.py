@@ -1,5 +1,6 @@
 """A job's progress, and its outcome in words."""
 
+import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 
@@ -53,3 +54,9 @@ def comparison_lines(report: Comparison) -> Iterator[str]:
         yield f"  Strangers let in: {report.admitted:.2f} times the rate that was asked for"
     if report.mislabelled:
         yield f"  {report.mislabelled:,} images were left out, as their labels look wrong"
+
+
+def show_log() -> None:
+    """For work that takes hours, and says how it is going."""
+    logging.basicConfig(format="%(asctime)s %(message)s")
+    logging.getLogger("irisdex").setLevel(logging.INFO)

@@ -10,7 +10,7 @@ from irisdex.client.jobs import RestJobs, terms_fields
 from irisdex.client.recipes import RestRecipes
 from irisdex.client.reviews import RestReviews
 from irisdex.core.backend import Applicant, Probe, outcome_of
-from irisdex.core.calibration import Calibration, check_rate
+from irisdex.core.calibration import Calibration, rate_or
 from irisdex.core.capture import ImageFile
 from irisdex.core.challenge import Challenge
 from irisdex.core.errors import InvalidRecipe, IrisdexError, rebuild_error
@@ -71,7 +71,7 @@ class RestBackend:
         exact: bool,
         challenge: str | None = None,
     ) -> Iterator[Result | IrisdexError]:
-        data = {"fpir": None if fpir is None else check_rate("fpir", fpir), "exact": exact, "challenge": challenge}
+        data = {"fpir": rate_or(None, "fpir", fpir), "exact": exact, "challenge": challenge}
 
         def send(probe: Probe) -> Result:
             return self._call(
@@ -84,7 +84,7 @@ class RestBackend:
         self, gallery: str, subject: str, probe: Probe, fmr: float | None, challenge: str | None = None
     ) -> Result:
         data, files = (
-            {"fmr": None if fmr is None else check_rate("fmr", fmr), "challenge": challenge},
+            {"fmr": rate_or(None, "fmr", fmr), "challenge": challenge},
             list(map(_part, probe)),
         )
         return self._call(Result, "POST", "galleries", gallery, "subjects", subject, "verify", data=data, files=files)

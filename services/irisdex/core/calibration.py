@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeVar
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from irisdex.core.limits import LOOSEST_RATE, STRICTEST_RATE
 
 DEFAULT_FMR = 1e-6
 DEFAULT_FPIR = 1e-3
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,3 +59,7 @@ def check_rate(name: str, rate: float) -> float:
             f"{name} is a rate from {STRICTEST_RATE:g} to {LOOSEST_RATE:g}, such as 1e-4, not {rate!r}"
         )
     return float(rate)
+
+
+def rate_or(default: T, name: str, asked: float | None) -> float | T:
+    return default if asked is None else check_rate(name, asked)

@@ -45,6 +45,8 @@ class Duplicates:
     clusters: list[list[str]]
     """Largest first. Nothing is in two, and no cluster hangs together by one member alone."""
     rejects: list[Reject]
+    labels: dict[str, str]
+    """Each input in order, with the subject that its folder or manifest gives it, if any. Empty for a gallery."""
 
 
 def check_false_pairs(count: float) -> float:

@@ -69,7 +69,9 @@ class Deduplication:
         repeated = [files for files in pictures.values() if len(files) > 1]
         copies = {first.item.name: [each.item.name for each in others] for first, *others in repeated}
         pairs = [pair for files in repeated for pair in _repeats(files)] + recaptures
-        return Duplicates(pairs, clusters(recaptures, copies), rejects)
+        return Duplicates(
+            pairs, clusters(recaptures, copies), rejects, {each.name: each.subject for each in self._items}
+        )
 
     def _see(self, item: Item) -> _Seen:
         if isinstance(shown := item.read(), Template):

@@ -9,10 +9,10 @@ import numpy as np
 
 from irisdex.core.calibration import DEFAULT_FMR, Calibration
 from irisdex.core.duplicates import MOST_PARTNERS
-from irisdex.core.packing import WORDS, pack_probes, pack_references, stack
+from irisdex.core.packing import WORDS, pack_references, stack
 from irisdex.core.stages import Hit
 from irisdex.core.template import CODE_BYTES, Template
-from irisdex.matching.cohort import COHORT_EYES, Cohort, raw_floor, scale
+from irisdex.matching.cohort import COHORT_EYES, Cohort, raw_floor
 from irisdex.matching.fusion import AS_SHOWN, MIRRORED
 from irisdex.matching.index import EXACT_UP_TO, SEGMENT, Index
 
@@ -48,8 +48,8 @@ class Pairing:
         self._templates, self._calibration = templates, calibration
         self._bars, self._index = Bars.of(calibration, len(templates), false_pairs), Index()
         tried = np.random.default_rng(0).permutation(len(templates))[:_COHORT_TRIED].tolist()
-        self._cohort = Cohort(stack([templates[each] for each in tried]), None, calibration.threshold(DEFAULT_FMR))
-        self._spreads = np.full(len(templates), np.nan, np.float32)
+        cohort = Cohort(stack([templates[each] for each in tried]), None, calibration.threshold(DEFAULT_FMR))
+        self._scaling = partial(cohort.scaling, calibration) if cohort else None
         for first in range(0, len(templates), SEGMENT):
             references = pack_references(stack(templates[first : first + SEGMENT]))
             self._index.add(first + np.arange(len(references)), references)
@@ -60,27 +60,12 @@ class Pairing:
         probes = [*own, *(template.mirrored() for template in own)]
         cut = None if len(self._templates) <= EXACT_UP_TO else calibration.shortlist_cut
         floor, stop = raw_floor(calibration, self._bars.as_shown), first + len(own)
-        hits = self._scaled(probes, self._index.search(probes, MOST_PARTNERS, cut, floor=floor, before=stop).hits)
+        hits = self._index.search(probes, MOST_PARTNERS, cut, self._scaling, floor=floor, before=stop).hits
         return [
             (earlier, later, *found)
             for later, as_shown, mirrored in zip(range(first, stop), hits, hits[len(own) :], strict=False)
             for earlier, found in self._bars.passing(as_shown, mirrored, later).items()
         ]
-
-    def _scaled(self, probes: Sequence[Template], hits: list[list[Hit]]) -> list[list[Hit]]:
-        """As a matcher would, but an image that is hit many times has its spread measured once."""
-        if not (self._cohort and (matched := [place for place, row in enumerate(hits) if row])):
-            return hits
-        if new := sorted({hit.subject for row in hits for hit in row if np.isnan(self._spreads[hit.subject])}):
-            references = pack_references(stack([self._templates[place] for place in new]))
-            self._spreads[new] = self._cohort.reference_spreads(references)
-        own = self._cohort.probe_spreads(pack_probes(stack([probes[place] for place in matched])))
-        for place, spread in zip(matched, own, strict=True):
-            factors = scale(self._calibration, spread, self._spreads[[hit.subject for hit in hits[place]]]).tolist()
-            hits[place] = [
-                Hit(hit.subject, hit.raw, hit.raw * by) for hit, by in zip(hits[place], factors, strict=True)
-            ]
-        return hits
 
 
 def comparison_seconds(samples: int) -> float:

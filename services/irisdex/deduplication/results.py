@@ -24,4 +24,4 @@ def from_results(results: Iterable[JobResult]) -> Duplicates:
         elif each.decision == _DUPLICATE:
             flags = "mirrored" in each.reasons, "swapped" in each.reasons
             pairs.append(Pair(str(each.subject), str(each.input), cast(Kind, each.reasons[0]), each.score or 0, *flags))
-    return Duplicates(pairs, clusters(pairs), rejects)
+    return Duplicates(pairs, clusters(pairs), rejects, {})

@@ -8,7 +8,7 @@ from functools import cache
 from typing import TypeVar
 
 from irisdex.core.backend import Applicant, Probe
-from irisdex.core.calibration import Calibration, check_rate
+from irisdex.core.calibration import Calibration, rate_or
 from irisdex.core.capture import ImageFile, Purpose
 from irisdex.core.challenge import Challenge
 from irisdex.core.context import request_id
@@ -104,7 +104,7 @@ class Engine:
         challenge: str | None = None,
     ) -> Iterator[Result | IrisdexError]:
         record = self._store.gallery(gallery)
-        rate = record.policy.fpir if fpir is None else check_rate("fpir", fpir)
+        rate = rate_or(record.policy.fpir, "fpir", fpir)
         present = self._presenter(record, challenge, Purpose.SEARCH)
         outcomes = searching.identify(
             self._store, self._matcher, present, record, probes, rate, exact, self.reviews.note
@@ -115,20 +115,20 @@ class Engine:
         self, gallery: str, subject: str, probe: Probe, fmr: float | None, challenge: str | None = None
     ) -> Result:
         record = self._store.gallery(gallery)
-        rate = record.policy.fmr if fmr is None else check_rate("fmr", fmr)
+        rate = rate_or(record.policy.fmr, "fmr", fmr)
         present = self._presenter(record, challenge, Purpose.PROBE)
         return _counted("verify", searching.verify(self._store, self._matcher, present, record, subject, probe, rate))
 
     def compare(self, pair: Probe, fmr: float | None) -> Result:
         """With the recipe and the policy of the default gallery."""
         record = self._store.gallery(DEFAULT_GALLERY)
-        rate = record.policy.fmr if fmr is None else check_rate("fmr", fmr)
+        rate = rate_or(record.policy.fmr, "fmr", fmr)
         a, b = (present([shown], self._ingest_for(record.recipe), record.recipe, record.calibration) for shown in pair)
         return _counted("compare", deciding.compare(a, b, record.calibration, rate))
 
     def explain(self, pair: Sequence[ImageFile], fmr: float | None) -> Explanation:
         record = self._store.gallery(DEFAULT_GALLERY)
-        rate = record.policy.fmr if fmr is None else check_rate("fmr", fmr)
+        rate = rate_or(record.policy.fmr, "fmr", fmr)
         return explain(pair, self._ingest_for(record.recipe), record.calibration, rate)
 
     def quality(self, file: ImageFile) -> Quality:

@@ -75,10 +75,10 @@ def seen_by(recipe: Recipe, ingest: Ingest, examples: Sequence[Example]) -> Judg
     return labelled_templates(examples, ingest)[0], recipe.calibration
 
 
-def lessons(examples: Sequence[Example], judge: Judge) -> list[list[bytes]]:
+def lessons(recipe: Recipe, ingest: Ingest, examples: Sequence[Example]) -> list[list[bytes]]:
     """The files of each eye, less those that are plainly mislabelled. Raises TrainingFailed."""
     eyes = defaultdict(list)
-    for example, label in zip(examples, eye_labels(judge) if examples else [], strict=True):
+    for example, label in zip(examples, eye_labels(seen_by(recipe, ingest, examples)) if examples else [], strict=True):
         if label:
             eyes[example.subject, label].append(example.read().data)
     if len(mates := [files for files in eyes.values() if len(files) > 1]) < LEAST_EYES:

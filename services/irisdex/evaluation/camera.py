@@ -10,7 +10,7 @@ from irisdex.core.calibration import DEFAULT_FMR, Calibration
 from irisdex.core.errors import InvalidManifest
 from irisdex.evaluation.calibrating import curve_of, fitted, sampling_margin
 from irisdex.evaluation.labels import same_eye_score
-from irisdex.evaluation.rates import share_above
+from irisdex.evaluation.rates import CHECKED_RATES, share_above
 from irisdex.evaluation.trials import Labelled, Population, Trials
 
 LEAST_PEOPLE = 8
@@ -18,7 +18,6 @@ LEAST_PAIRS = 1000
 
 _MOST_SUSPECTED = 0.25
 """Of the people. If more share an eye with somebody, the labels or the pictures cannot be trusted."""
-_RATES = (1e-2, 1e-3, 1e-4, DEFAULT_FMR)
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,7 +80,7 @@ def calibrate_camera(images: Sequence[Labelled], before: Calibration) -> CameraR
             *(share_above(strangers, each.threshold(rate)) for each in (before, after)),
             *(_missed(mates, each.threshold(rate)) for each in (before, after)),
         )
-        for rate in _RATES
+        for rate in CHECKED_RATES
     ]
     failures = int((~everybody.usable).sum())
     return CameraReport(len(images), failures, people, strangers.count, after.measured_to, changes, suspects, after)

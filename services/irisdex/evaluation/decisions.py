@@ -7,12 +7,12 @@ from typing import Literal
 import numpy as np
 
 from irisdex.core.arrays import Doubles, Flags, Floats, Indices
-from irisdex.core.calibration import DEFAULT_FMR, Calibration
+from irisdex.core.calibration import Calibration
+from irisdex.evaluation.rates import CHECKED_RATES
 from irisdex.evaluation.trials import FAILED, Population, Trials, blocks
 from irisdex.matching.cohort import COHORT_EYES, Cohort, scale
 from irisdex.matching.fusion import AS_SHOWN, MIRRORED, Bar, different_eyes
 
-_RATES = (1e-2, 1e-3, 1e-4, DEFAULT_FMR)
 _MOST_GALLERIES = 10
 _MOST_EYES = 1000
 _MOST_PROBES = 5000
@@ -70,7 +70,7 @@ class _Gallery:
 def promises(population: Population, calibration: Calibration) -> list[Promise]:
     """Gallery n holds the nth image of each eye, and every other image is a probe. `compare` is a gallery of one."""
     sizes: dict[Setting, int] = {"gallery of 1": 1, "gallery of 10": 10, "gallery of all": _MOST_EYES}
-    counts = {(setting, rate): np.zeros(4, np.int64) for setting in sizes for rate in _RATES}
+    counts = {(setting, rate): np.zeros(4, np.int64) for setting in sizes for rate in CHECKED_RATES}
     rng = np.random.default_rng(0)
     probes = np.sort(rng.permutation(len(population.eye))[:_MOST_PROBES])
     for enrolled in _galleries(population, rng):

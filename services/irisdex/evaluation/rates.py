@@ -7,9 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from irisdex.core.arrays import Doubles, Indices
+from irisdex.core.calibration import DEFAULT_FMR
 from irisdex.evaluation.trials import Trials
 
 _RESAMPLES = 200
+
+CHECKED_RATES = (1e-2, 1e-3, 1e-4, DEFAULT_FMR)
+"""The rates at which a report sets what was promised beside what happened."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -43,7 +43,7 @@ def dedupe(
     from irisdex.deduplication.files import Deduplication  # They load the compiler.
     from irisdex.store.checkpoint import Checkpoint
 
-    false_pairs, items = check_false_pairs(false_pairs), listed(source)
+    false_pairs, items = check_false_pairs(false_pairs), _listed(source)
     saved, finished = Checkpoint(Path(checkpoint) if checkpoint else None), False
     try:
         work = Deduplication(items, *named_ingest(recipe), saved)
@@ -55,7 +55,7 @@ def dedupe(
     return found
 
 
-def listed(source: Source) -> list["Item"]:
+def _listed(source: Source) -> list["Item"]:
     """A name that comes again gets its number, as in `a.jpg #2`."""
     from irisdex.deduplication.files import Item
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 
 from irisdex.core.arrays import Floats
-from irisdex.core.calibration import DEFAULT_FMR, check_rate
+from irisdex.core.calibration import DEFAULT_FMR, rate_or
 from irisdex.core.capture import Purpose, best_template
 from irisdex.core.results import Result
 from irisdex.core.sides import Side
@@ -36,7 +36,7 @@ def compare(
     """Whether two images or templates are of the same eye, at a false match rate of `fmr` (1e-6 by default)."""
     from irisdex.engine import deciding, presenting  # They load the compiler.
 
-    rate = DEFAULT_FMR if fmr is None else check_rate("fmr", fmr)
+    rate = rate_or(DEFAULT_FMR, "fmr", fmr)
     pair = [read_capture(a), read_capture(b)]
     loaded, ingest = named_ingest(recipe)
     first, second = (presenting.present([shown], ingest, loaded.id, loaded.calibration) for shown in pair)
@@ -50,7 +50,7 @@ def explain(
     from irisdex.engine import explaining
     from irisdex.pages.explanation import explanation_page
 
-    rate, pair = DEFAULT_FMR if fmr is None else check_rate("fmr", fmr), [read_image(a), read_image(b)]
+    rate, pair = rate_or(DEFAULT_FMR, "fmr", fmr), [read_image(a), read_image(b)]
     loaded, ingest = named_ingest(recipe)
     explanation = explaining.explain(pair, ingest, loaded.calibration, rate)
     return explanation.result, explanation_page(explanation)

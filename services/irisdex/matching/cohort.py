@@ -36,12 +36,14 @@ class Cohort:
     def probe_spreads(self, probes: Words) -> Floats:
         return _spreads(_scores(probes, self._as_references))
 
-    def scaling(self, calibration: Calibration, probes: Bytes, hits: Indices, references: Words) -> Floats:
-        """For each reference, against the probe that `hits` names."""
-        wanted, places = np.unique(hits, return_inverse=True)
+    def scaling(
+        self, calibration: Calibration, probes: Bytes, probe: Indices, references: Words, reference: Indices
+    ) -> Floats:
+        """For each pair of a `probe` and a `reference`."""
+        wanted, places = np.unique(probe, return_inverse=True)
         parts = (probes[wanted[first : first + _AT_ONCE]] for first in range(0, len(wanted), _AT_ONCE))
         own = np.concatenate([self.probe_spreads(pack_probes(part, self._protection)) for part in parts])
-        return scale(calibration, own[places], self.reference_spreads(references))
+        return scale(calibration, own[places], self.reference_spreads(references)[reference])
 
     def reference_spreads(self, references: Words) -> Floats:
         return _spreads(np.ascontiguousarray(_scores(self._as_probes, references).T))

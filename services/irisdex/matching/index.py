@@ -21,8 +21,8 @@ _PROBES_PER_TASK = 16
 _PAIRS_PER_TASK = 2**21
 _ERASED = -1
 
-Scaling = Callable[[Bytes, Indices, Words], Floats]
-"""What to multiply the scores of hits by, given the probes' codes, and each hit's probe and reference."""
+Scaling = Callable[[Bytes, Indices, Words, Indices], Floats]
+"""What to multiply the scores of hits by, given the probes and each hit's, and the references and each hit's."""
 _Best = tuple[Floats, Indices]
 """For each probe: its best scores in order, and the subject and the row of each."""
 
@@ -138,9 +138,10 @@ class Index:
         found, (subjects, rows) = raw[probe, place], owners[probe, place].T
         scores = found.copy()
         if scaling and (scored := found >= 0).any():
-            places = (divmod(row, self._capacity) for row in rows[scored].tolist())
+            wanted, reference = np.unique(rows[scored], return_inverse=True)
+            places = (divmod(row, self._capacity) for row in wanted.tolist())
             references = np.array([segments[number].references[row] for number, row in places])
-            scores[scored] *= scaling(codes, probe[scored], references)
+            scores[scored] *= scaling(codes, probe[scored], references, reference)
         hits: list[list[Hit]] = [[] for _ in probes]
         for p, hit in zip(probe.tolist(), map(Hit, subjects.tolist(), found.tolist(), scores.tolist()), strict=True):
             hits[p].append(hit)

@@ -1,7 +1,5 @@
 """The experiments of "Intelligent Human Iris Recognition System Based on Deep Learning Models", on dev people."""
 
-import os
-import secrets
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -36,7 +34,7 @@ from irisdex.papers.study import Study
 from irisdex.papers.tables import Row, Table
 from irisdex.papers.unets import ENLARGED, FIRST, POLISHED, UNets, pixel_counts, predicted
 from irisdex.recipes import DEFAULT_RECIPE, find_recipe
-from irisdex.store.master_key import VARIABLE
+from irisdex.store.master_key import passing_master
 from irisdex.training.corpus import Photo
 from irisdex.training.export import to_onnx
 from irisdex.training.keye.projections import unprojected
@@ -194,13 +192,12 @@ def _softmax_alone(whole: NDArray[Any], people: Indices, members: Flags, early: 
 
 
 def _galleries(photos: Sequence[Photo], name: str, members: Flags, early: Flags) -> Iterator[Row]:
-    os.environ.setdefault(VARIABLE, secrets.token_hex(32))  # Or the passing store would leave a key file behind.
     entries = [photo.entry for photo in photos]
     known, own, strangers = (
         [entries[at] for at in np.flatnonzero(each)] for each in (members & early, members & ~early, ~members)
     )
     for label, recipe in (("keye", name), (DEFAULT_RECIPE, DEFAULT_RECIPE)):
-        with tempfile.TemporaryDirectory() as folder, closing(open_backend(folder)) as backend:
+        with passing_master(), tempfile.TemporaryDirectory() as folder, closing(open_backend(folder)) as backend:
             gallery = Gallery(backend, backend.create_gallery("people", recipe, PolicyChange()).name)
             gallery.enroll_many((entry.subject, entry.path, entry.side) for entry in known)
             for fpir in (_FPIR, DEFAULT_FPIR):

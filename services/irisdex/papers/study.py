@@ -1,13 +1,12 @@
 """What the experiments of both papers work with."""
 
-import math
 from dataclasses import dataclass
 from pathlib import Path
 
 from irisdex.core.recipe import Recipe
 from irisdex.recipes import save_recipe
 from irisdex.training.corpus import Photo, read_photos
-from irisdex.training.loop import Run
+from irisdex.training.loop import Run, scaled
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,4 +36,4 @@ class Study:
         return recipe
 
     def scaled(self, count: int) -> int:
-        return max(2, round(count * math.sqrt(self.effort)))
+        return scaled(count, self.effort)

@@ -11,12 +11,12 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from irisdex.core.calibration import Calibration
-from irisdex.core.errors import InvalidArgument, InvalidRecipe, TooLarge
+from irisdex.core.errors import InvalidRecipe, TooLarge
 from irisdex.core.limits import MAX_RECIPE_BYTES
 from irisdex.core.methods import method_named
 from irisdex.core.names import one_line, subject_id
 from irisdex.core.recipe import Recipe
-from irisdex.files import replace_file
+from irisdex.files import replace_file, writing
 
 DEFAULT_RECIPE = "default"
 SELF_CONTAINED = (DEFAULT_RECIPE, "yolo-lbp")
@@ -36,12 +36,10 @@ def find_recipe(name: str | os.PathLike[str]) -> Recipe:
 
 
 def save_recipe(recipe: Recipe, folder: Path) -> None:
-    try:
+    with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
         for name, data in _files(recipe).items():
             replace_file(folder / name, data, mode=0o644)
-    except OSError as error:
-        raise InvalidArgument(f"{folder}: cannot be written ({error.strerror})") from error
 
 
 def zipped(recipe: Recipe) -> bytes:

@@ -22,6 +22,7 @@ class Checkpoint:
         self._database = None
         if path:
             with self._turn():
+                path.parent.mkdir(parents=True, exist_ok=True)
                 path.touch(0o600)
                 self._database = sqlite3.connect(path, check_same_thread=False, timeout=0)
                 self._database.executescript(

@@ -2,8 +2,8 @@
 
 from irisdex.core.errors import MasterKeyError
 from irisdex.store import master_key
-from irisdex.store.database import PostgresDatabase
 from irisdex.store.place import Place
+from irisdex.store.postgres import PostgresDatabase
 from irisdex.store.s3 import Bucket, S3Blobs
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from irisdex.core.errors import StoreError
 from irisdex.files import sync_folder
 from irisdex.store.blobs import FolderBlobs
-from irisdex.store.database import SqliteDatabase
 from irisdex.store.place import Place, local_ledger
+from irisdex.store.sqlite import SqliteDatabase
 
 _DATABASE = "irisdex.sqlite"
 _IMAGES = "images"

@@ -3,7 +3,8 @@
 import logging
 import os
 import secrets
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -69,6 +70,18 @@ def given() -> bytes:
 
 def new_master() -> bytes:
     return secrets.token_hex(32).encode()
+
+
+@contextmanager
+def passing_master() -> Iterator[None]:
+    """For a store that is thrown away, so that it leaves no key file behind."""
+    before = os.environ.get(VARIABLE)
+    os.environ[VARIABLE] = new_master().decode()
+    try:
+        yield
+    finally:
+        del os.environ[VARIABLE]
+        os.environ.update({} if before is None else {VARIABLE: before})
 
 
 def create_identity(connection: Connection) -> None:

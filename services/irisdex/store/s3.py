@@ -75,7 +75,8 @@ class S3Blobs:
             for failure in client.remove_objects(
                 self._bucket.name, [DeleteObject(self._folder + name) for name in names]
             ):
-                raise StoreError(f"S3 bucket {self._bucket.name}: cannot delete {failure.name} ({failure.message})")
+                if failure.code != "NoSuchKey":  # Some servers, such as Garage, count that as a failure.
+                    raise StoreError(f"S3 bucket {self._bucket.name}: cannot delete {failure.name} ({failure.message})")
 
     def names(self) -> Iterator[str]:
         with self._bucket.client() as client:

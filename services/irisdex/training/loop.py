@@ -49,6 +49,11 @@ class Run:
     report: Callable[[float], object] = lambda _: None
 
 
+def scaled(count: int, effort: float) -> int:
+    """Of steps, or of a batch. Both grow with the root of the effort, so the work grows with it."""
+    return max(2, round(count * math.sqrt(effort)))
+
+
 def optimise(
     model: nn.Module, draw: Draw, loss: Loss, rate: float, run: Run, *, steady: bool = False, watch: Watch | None = None
 ) -> History:

@@ -20,7 +20,7 @@ def tuned(
     people = adapting.by_person(map(Example.of, entries.values()))
     kept_back = adapting.kept_back(people, start.subjects)
     examples = adapting.loaded([people[each] for each in adapting.in_turn(people.keys() - kept_back)])
-    eyes = adapting.lessons(examples, adapting.seen_by(start, local_ingest(start), examples))
+    eyes = adapting.lessons(start, local_ingest(start), examples)
     candidate = fine_tuned(start, eyes, report, effort, seed)
     judged = adapting.loaded([people[each] for each in sorted(kept_back)])
     comparison, calibration = gated(start, candidate, judged, local_ingest)

@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -29,7 +28,7 @@ from irisdex.training.corpus import Photo, by_eye, held_out_people
 from irisdex.training.encoder import CodeNet, train_encoder
 from irisdex.training.export import to_onnx
 from irisdex.training.labelling import model_labelled
-from irisdex.training.loop import Run
+from irisdex.training.loop import Run, scaled
 from irisdex.training.marks import marked_scene
 from irisdex.training.scenes import Scene, rendered_scene
 from irisdex.training.segmenter import UNet, train_segmenter
@@ -153,7 +152,7 @@ class Training:
         return Run(self._scaled(steps), self._scaled(_BATCH), (self.seed, number), result.with_suffix(".pt"))
 
     def _scaled(self, count: int) -> int:
-        return max(2, round(count * math.sqrt(self.effort)))
+        return scaled(count, self.effort)
 
 
 def _too_few_eyes() -> TrainingFailed:

@@ -42,7 +42,7 @@ def retrain(
     people = store.originals.of_volunteers(gallery, adapting.MOST_PEOPLE)
     kept_back = adapting.kept_back(people, {*active.subjects, *start.subjects})
     examples = _loaded(store, people, move.begin_training(start.id, people.keys() - kept_back))
-    eyes = adapting.lessons(examples, adapting.seen_by(start, workshop.ingest(start), examples))
+    eyes = adapting.lessons(start, workshop.ingest(start), examples)
     move.trained(replace(workshop.train(start, eyes, report), name=f"retrained {datetime.now(UTC):%Y-%m-%d %H:%M}"))
 
 

@@ -96,8 +96,8 @@ class Steps:
         if self.matcher.warm(gallery.key):
             self.move.warmed()
 
-    def _flip(self, _: GalleryRecord) -> None:
-        self.move.flip(self.store.recipe(self._candidate).method)
+    def _flip(self, gallery: GalleryRecord) -> None:
+        self.move.flip(self.store.holdings.of(gallery, self._candidate)[0].method)
 
     def _forget(self, gallery: GalleryRecord) -> None:
         self.matcher.refresh(gallery.key)

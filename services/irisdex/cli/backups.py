@@ -1,7 +1,4 @@
-"""What is done to a store itself: backup, restore, migrate, master-key and doctor.
-
-Each works on the folder that --store names or, with none named, on the cluster whose settings are in the environment.
-"""
+"""backup and restore."""
 
 import json
 import os
@@ -15,11 +12,10 @@ from typing import IO
 
 import click
 
-from irisdex.cli.options import writing
 from irisdex.cli.session import Session, common_options, pass_session
 from irisdex.core.errors import InvalidArgument
 from irisdex.environment import setting
-from irisdex.files import replacing
+from irisdex.files import replacing, writing
 from irisdex.wiring.location import place_of
 
 
@@ -83,64 +79,3 @@ def _receipts(lines: Iterable[bytes]) -> Iterator[tuple[bytes, datetime]]:
                 yield bytes.fromhex(fields["tombstone"]), datetime.fromisoformat(fields["erased_at"]).astimezone(UTC)
         except (ValueError, KeyError, TypeError):
             raise InvalidArgument(f"line {number} of --erasures is no receipt, with tombstone and erased_at") from None
-
-
-@click.command()
-@common_options
-@pass_session
-def migrate(session: Session) -> None:
-    """Create the store, or bring its tables up to this release."""
-    with session.open_store(create=True) as store:
-        database = store.place.database
-        session.emit({"schema": database.revision()}, f"{database.name}: at schema {database.revision()}")
-
-
-@click.group("master-key")
-@common_options
-def master_key() -> None:
-    """Change the store's master key, while it goes on working."""
-
-
-@master_key.command()
-@click.option(
-    "--in-place", is_flag=True, help="Replace the file of IRISDEX_MASTER_KEY_FILE, which nothing else may use."
-)
-@common_options
-@pass_session
-def rotate(session: Session, in_place: bool) -> None:
-    """Make a new one. A store's own key file is replaced; any other key is printed, for you to put in place."""
-    from irisdex.store import rotation
-
-    with session.open_store() as store:
-        done = rotation.rotate(store.place.database, in_place=in_place)
-    if done.key:
-        session.emit(asdict(done), done.key)
-        session.note("Both keys open the store now. Put this one in place, and then run `irisdex master-key retire`.")
-    else:
-        old = f"Backups from before need the old one, which is in {done.old_file}: delete it when they are gone."
-        session.emit(asdict(done), f"The new master key is in {done.file}. Back it up, and take a new backup.", old)
-
-
-@master_key.command()
-@common_options
-@pass_session
-def retire(session: Session) -> None:
-    """Have the old one open the store no longer. Run this with the new one in place."""
-    from irisdex.store import rotation
-
-    with session.open_store() as store:
-        rotation.retire_others(store.place.database)
-    session.emit({"retired": True}, "Only this master key opens the store. Backups from before need the old one.")
-
-
-@click.command()
-@click.option("--deep", is_flag=True, help="Also read every stored image, and check that it is whole.")
-@common_options
-@pass_session
-def doctor(session: Session, deep: bool) -> None:
-    """Check the install, the store and every service, and say what to do about each fault. It changes nothing."""
-    from irisdex.doctor import examine
-
-    for finding in examine(session.folder, session.api_key, deep=deep, progress=session.progress):
-        session.emit(asdict(finding), f"{finding.status:5} {finding.check}: {finding.detail}")
-        session.failed |= finding.status == "fault"
