@@ -134,6 +134,7 @@ def test_benchmarks_give_ratios_to_their_peers(command, people):
     search = figures["search, 1 probe", "library"]
     assert (search["peer"], search["ratio"]) == ("faiss", pytest.approx(search["value"] / search["peer_value"]))
     assert {through for what, through in figures if what == "erase"} == {"library", "command", "server"}
+    assert figures["restore", "command"]["peer"] == "copying the folder"
     assert all(row["value"] >= 0 for row in rows)
     for what in ("fillers' mean score", "fillers' spread of scores"):
         assert figures[what, "library"]["ratio"] == pytest.approx(1, abs=0.1)

@@ -100,7 +100,7 @@ def test_a_request_is_one_trace_through_the_services_and_one_line_of_the_log(sta
         expected = {
             ("gateway", "verify"),
             ("gateway", "database"),
-            ("ingest", "Extract"),
+            ("ingest", "IngestService/Extract"),
             ("ingest", "encoding"),
             ("encoding", "triton"),
         }

@@ -46,6 +46,7 @@ def bench(context: click.Context, source: str | None, sizes: tuple[int, ...]) ->
         context.invoke(search, source=source, sizes=sizes)
         context.invoke(dedupe, source=source, size=min(max(sizes), _DEDUPLICATED))
         context.invoke(interfaces, source=source, sizes=sizes)
+        context.invoke(backup, source=source, sizes=sizes)
 
 
 @bench.command()
@@ -143,6 +144,19 @@ def interfaces(session: Session, source: str | None, sizes: tuple[int, ...]) -> 
 
             cluster = Cluster(session.store, session.api_key, opened.enter_context(closing(cluster_store())))
         _print(session, time_interfaces(People.of(source), sizes, cluster))
+
+
+@bench.command()
+@_from
+@_sizes
+@common_options
+@pass_session
+def backup(session: Session, source: str | None, sizes: tuple[int, ...]) -> None:
+    """Backing up and restoring a temporary store, beside copying its folder."""
+    from irisdex.bench.backups import time_backups
+    from irisdex.bench.people import People
+
+    _print(session, time_backups(People.of(source), sizes))
 
 
 @bench.command()
