@@ -79,6 +79,7 @@ def test_galleries_are_managed_by_name(command, people):
         "max_failures": 10,
         "retrain_after": 400,
         "forget_after_minutes": 60,
+        "keep_probes_hours": 0,
         "fmr": 1e-7,
         "fpir": 1e-5,
     }

@@ -11,11 +11,11 @@ So a backup that has been changed, reordered or cut short is refused.
 import hashlib
 import json
 import secrets
-from base64 import b64decode, b64encode
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import Enum
+from io import BytesIO
 from itertools import count
 from typing import IO, Any
 
@@ -29,6 +29,11 @@ from irisdex.store.vault import Vault
 _MAGIC = b"irisdex backup 1\n"
 _LONGEST_HEADER = 4096
 _LONGEST_PART = 2**30
+_FORMS: dict[type, Callable[[Any], object]] = {
+    LargeBinary: len,
+    Moment: lambda moment: moment.replace(tzinfo=None).isoformat(" ", "microseconds"),
+    JSON: json.dumps,
+}
 
 
 class Kind(bytes, Enum):
@@ -91,30 +96,33 @@ class BackupReader:
 
 
 def packed_rows(table: Table, rows: Sequence[Row[Any]]) -> bytes:
-    """Column by column, in the forms that both databases load."""
-    binary = [column.name for column in table.columns if isinstance(column.type, LargeBinary)]
-    columns = {
-        column.name: [None if value is None else _plain(column.type, value) for value in values]
-        for column, values in zip(table.columns, zip(*rows, strict=True), strict=True)
+    """A line of JSON, column by column, in forms that both databases load. Bytes follow it: it has their lengths."""
+    columns = dict(zip(table.columns, zip(*rows, strict=True), strict=True))
+    binary = [column for column in columns if isinstance(column.type, LargeBinary)]
+    fields = {
+        "table": table.name,
+        "binary": [column.name for column in binary],
+        "columns": {column.name: _plain(column.type, values) for column, values in columns.items()},
     }
-    return json.dumps({"table": table.name, "binary": binary, "columns": columns}).encode()
+    return b"".join(
+        [json.dumps(fields).encode(), b"\n", *(each for column in binary for each in columns[column] if each)]
+    )
 
 
 def unpacked_rows(data: bytes) -> tuple[str, list[str], list[tuple[Any, ...]]]:
     """The table, its columns and the rows. It needs no schema, so it reads those of any release."""
-    fields = json.loads(data)
+    fields = json.loads((part := BytesIO(data)).readline())
     columns = fields["columns"]
     for name in fields["binary"]:
-        columns[name] = [None if value is None else b64decode(value) for value in columns[name]]
+        columns[name] = [None if size is None else part.read(size) for size in columns[name]]
     return fields["table"], list(columns), list(zip(*columns.values(), strict=True))
 
 
-def _plain(kind: object, value: Any) -> Any:
-    if isinstance(kind, LargeBinary):
-        return b64encode(value).decode()
-    if isinstance(kind, Moment):
-        return f"{value:%Y-%m-%d %H:%M:%S.%f}"
-    return json.dumps(value) if isinstance(kind, JSON) else value
+def _plain(kind: object, values: Sequence[Any]) -> Sequence[Any]:
+    for special, form in _FORMS.items():
+        if isinstance(kind, special):
+            return [None if value is None else form(value) for value in values]
+    return values
 
 
 def _contexts(header: bytes) -> Iterator[str]:
