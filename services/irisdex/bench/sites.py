@@ -25,7 +25,7 @@ def grow(store: Store, gallery: str, fillers: Callable[[int, int], Iterator[Byte
 def one_process(folder: Path) -> Iterator[tuple[str, str]]:
     """The URL of a server on that folder, and its admin key."""
     key, log = secrets.token_hex(32), folder.with_name("server.log")
-    environment = os.environ | {"IRISDEX_ADMIN_KEY": key, "IRISDEX_S3_INBOX": ""}
+    environment = os.environ | {"IRISDEX_ADMIN_KEY": key, "IRISDEX_S3_INBOX": "", "IRISDEX_LOG_FORMAT": "text"}
     with log.open("wb") as file:
         server = subprocess.Popen([*COMMAND, "serve", "--port=0", f"--store={folder}"], stderr=file, env=environment)
     try:
