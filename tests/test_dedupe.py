@@ -64,6 +64,7 @@ def test_the_command_writes_pairs_clusters_and_rejects(command, tmp_path):
     ]
     assert [row["subject"] for row in table(out / "clusters.csv")] == ["'=eve", "ada", "ada", "ada", "bob", "ben"]
     assert [row["code"] for row in table(out / "rejects.csv")] == ["unusable_capture", "invalid_image"]
+    assert "error: empty.jpg" in command("dedupe", "all.csv", status=1).stderr
     assert sorted(path.name for path in out.iterdir()) == ["clusters.csv", "pairs.csv", "rejects.csv"]
 
 

@@ -98,6 +98,7 @@ def test_bad_requests_get_problem_documents(http, at, gallery):
         (http.post(f"{at}/jobs", data={"kind": "identify"}), (422, "invalid_argument")),
     ]:
         assert problem(response) == expected, response.request
+    assert "image, left or right" in http.post(f"{at}/identify", files={"file": jpeg(0)}).json()["detail"]
     assert problem(http.patch(at, json={"max_failures": True})) == (422, "invalid_argument")
     assert "Content-Type: application/json" in http.patch(at, content=b"{}").json()["detail"]
     assert "must be a file" in http.post(f"{at}/identify", files={"image": (None, "a.jpg")}).json()["detail"]

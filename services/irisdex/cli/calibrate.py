@@ -54,7 +54,10 @@ def _lines(report: "CameraReport") -> Iterator[str]:
         yield f"  Asking for {change.rate:.0e}: strangers let in {admitted}{missed}"
     yield ""
     if report.suspects:
-        yield f"{len(report.suspects):,} labels look wrong. Images that seem to belong to two subjects were left out."
+        left_out = any(suspect.kind == "two_subjects" for suspect in report.suspects)
+        yield (
+            f"Labels that look wrong: {len(report.suspects):,}." + " Eyes under two subjects were left out." * left_out
+        )
         for suspect in report.suspects[:_SUSPECTS_SHOWN]:
             yield f"  {suspect.input} {_SUSPICIONS[suspect.kind]} {suspect.other} (score {suspect.score:.1f})"
         if len(report.suspects) > _SUSPECTS_SHOWN:

@@ -17,6 +17,8 @@ from irisdex.files import replace_file
 from irisdex.job_formats import csv_line
 from irisdex.recipes import DEFAULT_RECIPE
 
+_ERRORS_SHOWN = 5
+
 
 @click.command()
 @click.argument("source", required=False, metavar="[MANIFEST_OR_FOLDER]")
@@ -51,7 +53,8 @@ def dedupe(
         raise click.UsageError("a gallery is deduplicated with its own recipe")
 
     def estimated(extraction: float, comparison: float) -> None:
-        parts = f": {_duration(extraction)} to extract, and {_duration(comparison)} to compare" * bool(extraction)
+        parts = f": {_duration(extraction)} to extract, and {_duration(comparison)} to compare"
+        parts *= extraction > 10
         words = f"On this machine it takes about {_duration(extraction + comparison)}{parts}."
         if estimate:
             session.emit({"extraction_seconds": extraction, "comparison_seconds": comparison}, words)
@@ -95,7 +98,10 @@ def _write(out: Path, found: Duplicates, cluster_of: Mapping[str, int]) -> None:
 
     out.mkdir(parents=True, exist_ok=True)
     names = [field.name for field in fields(Pair)]
-    pairs = ([*(getattr(pair, name) for name in names), shared(pair)] for pair in found.pairs)
+    pairs = (
+        [*(f"{pair.score:.2f}" if name == "score" else getattr(pair, name) for name in names), shared(pair)]
+        for pair in found.pairs
+    )
     table("pairs.csv", [*names, "cluster"], pairs)
     members = ((number, member, found.labels.get(member, member)) for member, number in cluster_of.items())
     table("clusters.csv", ["cluster", "input", "subject"], members)
@@ -105,7 +111,10 @@ def _write(out: Path, found: Duplicates, cluster_of: Mapping[str, int]) -> None:
 def _print(session: Session, found: Duplicates, cluster_of: Mapping[str, int]) -> None:
     """With --json, a line for each input. Of a gallery, only for the subjects in a pair or among the rejects."""
     rejects = {reject.input: reject for reject in found.rejects}
-    session.failed = any(reject.code != UnusableCapture.code for reject in found.rejects)
+    unread = [reject for reject in found.rejects if reject.code != UnusableCapture.code]
+    session.failed = bool(unread)
+    for each in () if session.json else unread[:_ERRORS_SHOWN]:
+        session.note(f"error: {each.message} [{each.code}]")
     paired = {member for pair in found.pairs if not pair.expected for member in (pair.first, pair.second)}
     for name in (found.labels or sorted(paired | rejects.keys())) if session.json else ():
         if (reject := rejects.get(name)) and reject.code != UnusableCapture.code:

@@ -78,6 +78,8 @@ def _in_words(fault: Mapping[str, Any]) -> str:
     field = ".".join(map(str, fault["loc"][1:]))
     if not field:
         return "the body must be a JSON object, sent with Content-Type: application/json"
+    if fault["type"] == "extra_forbidden":
+        return f"{field}: there is no such field; /openapi.json lists them, and images go in image, left or right"
     if "UploadFile" in fault["msg"]:
         return f"{field}: must be a file, in a multipart field that has a filename"
     return f"{field}: {fault['msg']}"
