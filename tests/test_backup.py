@@ -119,6 +119,7 @@ def test_later_erasures_and_revocations_are_applied_again(command, people, tmp_p
     (tmp_path / "receipts").write_text(command("erase", "ben", "--json").stdout + "\n")
     if loss == "nothing":
         assert "--force" in command("restore", "first.backup", status=1).stderr
+        assert "no receipt" in command("restore", "first.backup", "--force", "--erasures", "/dev/null", status=1).stderr
         assert known(people) == ["ada", "cleo", "dan"]
     else:
         shutil.rmtree(people)

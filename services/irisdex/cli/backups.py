@@ -34,7 +34,7 @@ def backup(session: Session, file: str) -> None:
             done = back_up(store.place, opened, session.progress)
             opened.flush()
         record_backup(store.place, done)
-    words = f"{done.subjects:,} subjects of {done.galleries:,} galleries, with {done.images:,} images"
+    words = f"{done.subjects:,} subjects, with {done.images:,} images"
     words += f". {done.missing:,} more are missing from the store" * bool(done.missing)
     words = f"{file}: {words}. Restoring it needs the master key, which is not in it."
     session.note(words) if file == "-" else session.emit({"file": file, **asdict(done)}, words)
@@ -58,6 +58,8 @@ def restore(
     from irisdex.store import restoring
 
     master, receipts = master_key_file.read(4096).strip() if master_key_file else None, list(_receipts(erasures or ()))
+    if erasures and not receipts:
+        raise InvalidArgument("--erasures holds no receipt; leave it out if nobody has been erased")
     ledgers = [place_of(None).ledger] if session.folder and setting("DATABASE_URL") else []
     done = restoring.restore(session.place(), file, master=master, receipts=receipts, ledgers=ledgers, force=force)
     with session.open_store() as store:
@@ -65,7 +67,7 @@ def restore(
         store.mend_packs()
         store.place.database.scrub()
     lines = [
-        f"Restored {done.subjects:,} subjects of {done.galleries:,} galleries, as of {done.taken_at:%F %T} UTC.",
+        f"Subjects restored, as of {done.taken_at:%F %T} UTC: {done.subjects:,}.",
         f"Erased since then, and not brought back: {done.erased:,}.",
         *[f"Jobs that had not ended, and must be sent again: {done.cancelled_jobs:,}."] * bool(done.cancelled_jobs),
     ]
@@ -78,4 +80,5 @@ def _receipts(lines: Iterable[bytes]) -> Iterator[tuple[bytes, datetime]]:
             if line.strip() and "error" not in (fields := json.loads(line)):
                 yield bytes.fromhex(fields["tombstone"]), datetime.fromisoformat(fields["erased_at"]).astimezone(UTC)
         except (ValueError, KeyError, TypeError):
-            raise InvalidArgument(f"line {number} of --erasures is no receipt, with tombstone and erased_at") from None
+            wanted = "each line must be one JSON object, with tombstone and erased_at"
+            raise InvalidArgument(f"line {number} of --erasures is no receipt: {wanted}") from None
