@@ -35,9 +35,10 @@ def programs(group: str = "stack") -> Path:
 
 
 def chromium() -> str:
-    if not shutil.which("chromium") and AS_ROOT:
-        for arguments in (["update"], ["install", "--yes", "--no-install-recommends", "chromium", "fonts-dejavu-core"]):
-            subprocess.run(["apt-get", "--quiet=2", *arguments], check=True, stdout=subprocess.DEVNULL)
+    with _alone("chromium"):
+        if not shutil.which("chromium") and AS_ROOT:
+            for step in ("update", "install --yes --no-install-recommends chromium fonts-dejavu-core"):
+                subprocess.run(["apt-get", "--quiet=2", *step.split()], check=True, stdout=subprocess.DEVNULL)
     if not (found := shutil.which("chromium")):
         raise RuntimeError("the browser tests need chromium on the PATH, as from `sudo apt-get install chromium`")
     return found
@@ -63,14 +64,19 @@ def triton() -> Path:
 
 def _installed(kind: str, wanted: str, install: Callable[[Path], None]) -> Path:
     folder = _CACHE / f"{kind}-{hashlib.sha256(wanted.encode()).hexdigest()[:8]}"
-    _CACHE.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder.with_suffix(".lock")):
+    with _alone(folder.name):
         if not (done := folder / ".installed").exists():
             print(f"Installing into {folder}", file=sys.stderr)
             shutil.rmtree(folder, ignore_errors=True)
             install(folder)
             done.touch()
     return folder
+
+
+def _alone(name: str) -> FileLock:
+    """The tests run in several processes."""
+    _CACHE.mkdir(parents=True, exist_ok=True)
+    return FileLock(_CACHE / f"{name}.lock")
 
 
 def _install_from_conda_forge(packages: Sequence[str], folder: Path) -> None:
