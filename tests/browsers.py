@@ -39,6 +39,8 @@ def page(browser):
         opened, faults = context.new_page(), []
         opened.on("pageerror", faults.append)
         opened.on("dialog", faults.append)
+        # Playwright turns interception on without waiting for it, so a key pressed just then would outrun it.
+        opened.on("filechooser", lambda _: None)
         opened.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
         own = ("http://127.0.0.1:", "file:", "data:", "blob:")
         opened.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
