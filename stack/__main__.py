@@ -8,7 +8,7 @@ import platformdirs
 from filelock import FileLock, Timeout
 
 from stack.programs import AS_ROOT
-from stack.stack import SHARDED, Stack
+from stack.stack import Stack, files_option
 
 _FOLDER = Path("/var/lib/irisdex-stack") if AS_ROOT else platformdirs.user_data_path("irisdex-stack")
 
@@ -16,7 +16,7 @@ _FOLDER = Path("/var/lib/irisdex-stack") if AS_ROOT else platformdirs.user_data_
 @click.command()
 @click.option("--folder", type=click.Path(path_type=Path, resolve_path=True), default=_FOLDER, show_default=True)
 @click.option("--port", default=8000, show_default=True, help="The gateway's. The other parts take free ones.")
-@click.option("--file", "-f", "files", multiple=True, default=SHARDED, show_default=True, help="Compose files.")
+@files_option
 def main(folder: Path, port: int, files: tuple[str, ...]) -> None:
     """Run the whole platform on loopback until Ctrl-C. A part that dies is started again."""
     for stop in (signal.SIGTERM, signal.SIGINT):

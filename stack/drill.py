@@ -17,7 +17,7 @@ import psycopg
 
 from stack.load import Load
 from stack.programs import AS_ROOT
-from stack.stack import SHARDED, Stack, scratch_folder
+from stack.stack import SHARDED, Stack, files_option, scratch_folder
 
 _PATIENCE_SECONDS = 180
 _FULL_SECONDS = 6
@@ -162,7 +162,7 @@ def _fill(path: Path) -> None:
 
 @click.command()
 @click.option("--requests", default=5000, show_default=True, help="The least that must be answered.")
-@click.option("--file", "-f", "files", multiple=True, default=SHARDED, show_default=True, help="Compose files.")
+@files_option
 def main(requests: int, files: tuple[str, ...]) -> None:
     """Kill each process in turn and, as root, fill the disk. It fails if anything is lost, wrong or left behind."""
     run = drill(requests, files)

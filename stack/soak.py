@@ -10,7 +10,7 @@ import click
 import psutil
 
 from stack.load import Load
-from stack.stack import SHARDED, Stack, scratch_folder
+from stack.stack import Stack, files_option, scratch_folder
 
 _QUARTERS = 4
 
@@ -38,7 +38,7 @@ def is_flat(quarters: list[float]) -> bool:
 
 @click.command()
 @click.option("--requests", default=20_000, show_default=True)
-@click.option("--file", "-f", "files", multiple=True, default=SHARDED, show_default=True, help="Compose files.")
+@files_option
 def main(requests: int, files: tuple[str, ...]) -> None:
     """Print each process's megabytes in each quarter of the requests. It fails if one grows."""
     with scratch_folder() as folder, Stack(folder, files) as stack:

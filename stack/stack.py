@@ -17,6 +17,7 @@ from shutil import rmtree
 from tempfile import mkdtemp
 from typing import Self
 
+import click
 from minio import Minio
 
 from stack import compose, images
@@ -26,6 +27,9 @@ from stack.process import Process
 HOST = "127.0.0.1"
 BUCKET = "irisdex"
 SHARDED = ("docker-compose.yml", "deploy/compose.shards.yml")
+files_option = click.option(
+    "--file", "-f", "files", multiple=True, default=SHARDED, show_default=True, help="Compose files."
+)
 
 
 class Stack:

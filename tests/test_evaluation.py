@@ -9,7 +9,7 @@ import irisdex
 from eyes import random_template, template
 from irisdex.evaluation import trials
 from irisdex.evaluation.rates import Curve, Errors, share_above
-from irisdex.evaluation.report import evaluate
+from irisdex.evaluation.report import Evaluation
 from irisdex.evaluation.trials import Labelled, Population, Trials
 from irisdex.recipes import find_recipe
 
@@ -71,11 +71,11 @@ def test_sampling_many_pairs_keeps_the_tail_exact(monkeypatch):
 
 def test_refusing_an_image_costs_its_genuine_pairs():
     images = [Labelled(str(eye), "left", template(eye, shot)) for eye in range(12) for shot in range(2)]
-    clean = evaluate(images, find_recipe("default"))
+    clean = Evaluation(images, find_recipe("default")).report()
     assert (clean.eer, clean.genuine_pairs, clean.impostor_pairs) == (0, 12, 264)
     assert [(point.rate, point.missed) for point in clean.fnmr_at_fmr] == [(1e-2, 0)]
 
-    failed = evaluate([*images, Labelled("0", "left", None)], find_recipe("default"))
+    failed = Evaluation([*images, Labelled("0", "left", None)], find_recipe("default")).report()
     assert (failed.failures, failed.genuine_pairs, failed.impostor_pairs) == (1, 14, 264)
     assert failed.eer == failed.fnmr_at_fmr[0].missed == pytest.approx(2 / 14)
     search = failed.identification

@@ -12,7 +12,7 @@ import research
 from eyes import FAULTS, usable_templates
 from irisdex.evaluation.camera import calibrate_camera
 from irisdex.evaluation.decisions import promises
-from irisdex.evaluation.report import evaluate
+from irisdex.evaluation.report import Evaluation
 from irisdex.evaluation.trials import Population
 from research import CAMERAS, RECIPE, entries, images
 
@@ -20,7 +20,7 @@ pytestmark = pytest.mark.usefixtures("research_data")
 
 
 def test_thousand():
-    report = evaluate(images("thousand"), RECIPE)
+    report = Evaluation(images("thousand"), RECIPE).report()
     assert report.eer <= 0.002
     assert (report.fnmr_at_fmr[-1].rate, report.both_eyes.fnir_at_fpir[-1].rate) == (1e-6, 1e-3)
     assert report.fnmr_at_fmr[-1].missed <= 0.012
@@ -31,7 +31,7 @@ def test_thousand():
     ("camera", "most"), [("lamp", 0.015), ("mmu1", 0.013), ("interval", 2 / 1740), ("iitd", 2 / 951)]
 )
 def test_other_infrared_cameras(camera, most):
-    (point,) = (point for point in evaluate(images(camera), RECIPE).fnmr_at_fmr if point.rate == 1e-4)
+    (point,) = (point for point in Evaluation(images(camera), RECIPE).report().fnmr_at_fmr if point.rate == 1e-4)
     assert point.missed <= most
 
 

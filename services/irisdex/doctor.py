@@ -17,6 +17,7 @@ from irisdex.core.limits import MAX_PAGE
 from irisdex.core.records import GalleryInfo, every_item
 from irisdex.engine.engine import Engine
 from irisdex.engine.readiness import check_models
+from irisdex.environment import setting
 from irisdex.parallel import Progress, cores
 from irisdex.recipes import DEFAULT_RECIPE
 from irisdex.store.store import Store, open_store
@@ -108,7 +109,7 @@ def _services() -> Iterator[Finding]:
 
     yield _tried("redis", queue)
     for name in ("ingest", "matching", "segmentation", "localization", "encoding"):
-        if name in ("ingest", "matching") or settings.optional(name.upper()):
+        if name in ("ingest", "matching") or setting(name.upper()):
             yield _tried(name, partial(replicas, name))
 
 

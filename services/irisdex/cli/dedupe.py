@@ -12,7 +12,7 @@ from irisdex.cli.options import check_writable, recipe_option
 from irisdex.cli.session import Session, common_options, pass_session
 from irisdex.cli.watching import watched
 from irisdex.core.duplicates import DEFAULT_FALSE_PAIRS, Duplicates, Pair, Reject
-from irisdex.core.errors import UnusableCapture
+from irisdex.core.errors import UnusableCapture, rebuild_error
 from irisdex.files import replace_file
 from irisdex.job_formats import csv_line
 from irisdex.recipes import DEFAULT_RECIPE
@@ -112,13 +112,12 @@ def _print(session: Session, found: Duplicates, cluster_of: Mapping[str, int]) -
     """With --json, a line for each input. Of a gallery, only for the subjects in a pair or among the rejects."""
     rejects = {reject.input: reject for reject in found.rejects}
     unread = [reject for reject in found.rejects if reject.code != UnusableCapture.code]
-    session.failed = bool(unread)
     for each in () if session.json else unread[:_ERRORS_SHOWN]:
-        session.note(f"error: {each.message} [{each.code}]")
+        session.reject(rebuild_error(each.code, each.message, {}))
     paired = {member for pair in found.pairs if not pair.expected for member in (pair.first, pair.second)}
     for name in (found.labels or sorted(paired | rejects.keys())) if session.json else ():
         if (reject := rejects.get(name)) and reject.code != UnusableCapture.code:
-            session.emit({"input": name, "error": {"code": reject.code, "message": reject.message}})
+            session.reject(rebuild_error(reject.code, reject.message, {}), input=name)
         else:
             decision = "retake" if reject else "duplicate" if name in paired else "unique"
             subject = found.labels.get(name, name) or None

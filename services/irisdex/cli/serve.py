@@ -5,8 +5,8 @@ import click
 from irisdex.cli.options import PORT, host_option, monitor_port_option
 from irisdex.cli.session import Session, common_options, needing, pass_session
 from irisdex.core.errors import InvalidArgument
+from irisdex.environment import setting
 from irisdex.serving.process import Listening, become_server
-from irisdex.wiring import settings
 from irisdex.wiring.location import is_url
 
 _HTTP_PORT = 8000
@@ -48,7 +48,7 @@ def serve(
         raise click.UsageError("--tls-key needs --tls-certificate")
     port = _GRPC_PORTS.get(service or "", _HTTP_PORT) if port is None else port
     listening = Listening(host, port, monitor_port, tls_certificate, tls_key)
-    with needing("cluster" if service or settings.optional("S3_INBOX") or settings.optional("TRITON") else "server"):
+    with needing("cluster" if service or setting("S3_INBOX") or setting("TRITON") else "server"):
         become_server(service or "server")
         if service in (None, "gateway"):
             from irisdex.serving import rest

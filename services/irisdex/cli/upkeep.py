@@ -13,8 +13,8 @@ from irisdex.cli.session import Session, common_options, pass_session
 def migrate(session: Session) -> None:
     """Create the store, or bring its tables up to this release."""
     with session.open_store(create=True) as store:
-        database = store.place.database
-        session.emit({"schema": database.revision()}, f"{database.name}: at schema {database.revision()}")
+        revision = (database := store.place.database).revision()
+        session.emit({"schema": revision}, f"{database.name}: at schema {revision}")
 
 
 @click.command()

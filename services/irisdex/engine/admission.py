@@ -33,7 +33,7 @@ def templates_of(eyes: Sequence[NewEye], view: GalleryRecord) -> list[Template]:
 def admit(writer: SubjectWriter, applicant: Applicant, eyes: Sequence[NewEye], blobs: Sequence[str]) -> Enrolment:
     """Every check comes before the first write."""
     name, gallery = applicant.subject, writer.gallery
-    subject = writer.find(name) and writer.existing(name)
+    subject = found.unmerged(name) if (found := writer.find(name)) else None
     _check_terms(gallery.policy, subject, applicant.terms)
     own = [(view, writer.samples(subject.key, view) if subject else []) for view in gallery.views]
     (_, known), *behind = own

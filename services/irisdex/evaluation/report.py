@@ -86,10 +86,6 @@ class Evaluation:
         return found if found.mates.count and found.strangers.count and found.enrolled else None
 
 
-def evaluate(images: Sequence[Labelled], recipe: Recipe) -> Report:
-    return Evaluation(images, recipe).report()
-
-
 def _identification(found: Searches | None) -> Identification | None:
     if not found:
         return None

@@ -20,7 +20,7 @@ _GAUGES = {
     "queued_rollouts": "Retrainings and changes of recipe that are waiting for a trainer.",
     "loose_blobs": "Images that are about to be written, or that are waiting to be deleted.",
     "open_reviews": "Pairs of subjects that are waiting for an operator.",
-    "last_backup_timestamp_seconds": "When the last backup ended, or else when the store was made.",
+    "last_backup_timestamp_seconds": "When the last backup was taken, or else when the store was made.",
     "index_samples": "Samples in this matcher's memory.",
     "index_lag_revisions": "Writes that this matcher has yet to load. A search makes it catch up first.",
 }

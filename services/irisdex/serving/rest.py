@@ -12,12 +12,12 @@ from irisdex.core.errors import InvalidArgument
 from irisdex.core.limits import MAX_FRAME_BYTES
 from irisdex.engine.engine import LOOK_SECONDS, PURGE_SECONDS, Engine
 from irisdex.engine.rollouts.runner import THREADS
+from irisdex.environment import setting
 from irisdex.gateway.app import create_app
 from irisdex.serving.metrics import Gauges
 from irisdex.serving.monitor import monitor
 from irisdex.serving.process import Listening
 from irisdex.timers import Repeating
-from irisdex.wiring import settings
 from irisdex.wiring.embedded import open_embedded
 
 log = logging.getLogger(__name__)
@@ -25,12 +25,12 @@ log = logging.getLogger(__name__)
 
 def serve_everything(folder: str, listening: Listening, *, learning: bool) -> None:
     inbox = None
-    if settings.optional("S3_INBOX"):
+    if setting("S3_INBOX"):
         from irisdex.wiring import cluster
 
         inbox = cluster.inbox()
     sessions = None
-    if address := settings.optional("TRITON"):
+    if address := setting("TRITON"):
         from irisdex.inference.triton import Triton
 
         sessions = Triton(address).session
@@ -89,7 +89,7 @@ def _listen(engine: Engine, listening: Listening, *gauges: Gauges) -> None:
     except (OSError, ssl.SSLError) as error:
         raise InvalidArgument(f"cannot listen on {listening.address(listening.port)}: {error}") from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    if made := engine.administration.ensure_admin(settings.optional("ADMIN_KEY")):
+    if made := engine.administration.ensure_admin(setting("ADMIN_KEY")):
         print(f"The admin key, which is shown only this once: {made}", flush=True)
     monitor(listening, lambda: not engine.readiness.fault(), engine.gauges, *gauges)
     log.info("listening on %s://%s", "https" if config.is_ssl else "http", listening.address(listener.getsockname()[1]))

@@ -5,13 +5,11 @@ from datetime import datetime
 
 from sqlalchemy import func, select
 
-from irisdex.core.errors import StoreError
 from irisdex.parallel import Progress, in_parallel
 from irisdex.store.master_key import Identity
 from irisdex.store.place import Place
-from irisdex.store.shelf import owned_blobs
+from irisdex.store.shelf import Shelf, owned_blobs, unowned_blobs
 from irisdex.store.tables import identity, loose_blobs
-from irisdex.store.vault import Vault
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,8 +30,8 @@ class Inventory:
 
 
 class Inspection:
-    def __init__(self, place: Place, vault: Vault) -> None:
-        self._database, self._blobs, self._vault = place.database, place.blobs, vault
+    def __init__(self, place: Place, shelf: Shelf) -> None:
+        self._database, self._blobs, self._shelf = place.database, place.blobs, shelf
 
     def standing(self) -> Standing:
         with self._database.statements() as connection:
@@ -55,12 +53,10 @@ class Inspection:
     def _named(self) -> tuple[set[str], set[str]]:
         with self._database.transaction() as connection:
             self._database.freeze(connection)
-            return owned_blobs(connection), set(connection.scalars(select(loose_blobs.c.name)))
+            return owned_blobs(connection), unowned_blobs(connection)
 
     def _if_damaged(self, name: str) -> str | None:
-        try:
-            self._vault.unseal(self._blobs.get(name), f"blob {name}")
-        except StoreError:
-            self._blobs.check()
-            return name
-        return None
+        if self._shelf.opens(name):
+            return None
+        self._shelf.check()
+        return name

@@ -19,7 +19,7 @@ from irisdex.store.jobs import finish_job
 from irisdex.store.ledger import Tombstone
 from irisdex.store.master_key import Identity
 from irisdex.store.place import Place, local_ledger
-from irisdex.store.shelf import Shelf, owned_blobs
+from irisdex.store.shelf import Shelf, owned_blobs, unowned_blobs
 from irisdex.store.tables import api_keys, galleries, identity, job_items, jobs, reviews, subjects, tombstones
 from irisdex.store.vault import Vault
 
@@ -69,7 +69,7 @@ def restore(
             later |= ledger.all_tombstones(connection) if replaced and replaced.id == store.id else set()
             for kept in (place.ledger, local_ledger(), *ledgers):
                 later.update(ledger.read_ledger(store.id, vault, kept))
-            dropped = owned_blobs(connection) | set(connection.scalars(select(tables.loose_blobs.c.name)))
+            dropped = owned_blobs(connection) | unowned_blobs(connection)
 
             tables.metadata.drop_all(connection)
             connection.execute(text("DROP TABLE alembic_version"))
@@ -79,8 +79,9 @@ def restore(
             database.upgrade(connection)
 
             cancelled = _end_work_in_hand(connection)
-            unowned = before - owned_blobs(connection)
-            Shelf.release(connection, [name for name in unowned if name in dropped or _is_of(vault, place.blobs, name)])
+            # A bucket may hold another store's blobs, which are not this one's to delete.
+            shelf, left = Shelf(database, place.blobs, vault), before - owned_blobs(connection)
+            shelf.release(connection, [name for name in left if name in dropped or shelf.opens(name)])
             erased = _reapply(connection, vault, later - ledger.all_tombstones(connection))
             connection.execute(update(tombstones).values(in_ledger=False))
             connection.execute(update(identity).values(backed_up_at=reader.header.taken_at))
@@ -141,14 +142,6 @@ def _end_work_in_hand(connection: Connection) -> int:
     for job in unfinished:
         finish_job(connection, job, JobState.CANCELLED)
     return len(unfinished)
-
-
-def _is_of(vault: Vault, blobs: Blobs, name: str) -> bool:
-    """A bucket may hold another store's blobs, which are not this one's to delete."""
-    try:
-        return bool(vault.unseal(blobs.get(name), f"blob {name}"))
-    except StoreError:
-        return False
 
 
 def _reapply(connection: Connection, vault: Vault, later: set[Tombstone]) -> int:

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 
 from sqlalchemy import Connection, delete, insert, select
 
+from irisdex.core.errors import StoreError
 from irisdex.store.blobs import Blobs
 from irisdex.store.database import Database
 from irisdex.store.tables import job_chunks, loose_blobs, reviews, samples
@@ -29,6 +30,10 @@ def images(connection: Connection) -> list[str]:
 def owned_blobs(connection: Connection) -> set[str]:
     others = (select(column).where(column.is_not(None)) for column in (job_chunks.c.blob, reviews.c.probe_blob))
     return {*images(connection), *(name for wanted in others for name in connection.scalars(wanted))}
+
+
+def unowned_blobs(connection: Connection) -> set[str]:
+    return set(connection.scalars(select(loose_blobs.c.name)))
 
 
 class Shelf:
@@ -58,6 +63,14 @@ class Shelf:
 
     def read(self, name: str) -> bytes:
         return self._vault.unseal(self._blobs.get(name), f"blob {name}")
+
+    def opens(self, name: str) -> bool:
+        """Whether it is there, whole, and this store's."""
+        try:
+            self.read(name)
+        except StoreError:
+            return False
+        return True
 
     def check(self) -> None:
         self._blobs.check()

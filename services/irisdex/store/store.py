@@ -84,7 +84,7 @@ class Store:
         self.holdings = Holdings(database, self._vault)
         self.rollouts = RolloutQueue(database)
         self.reviews = ReviewQueue(database, self._vault, self._shelf)
-        self.inspection = Inspection(place, self._vault)
+        self.inspection = Inspection(place, self._shelf)
         self.originals = Originals(database, self._vault, self._shelf)
 
     def feed(self, shard: Shard) -> Feed:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, Self
 
 from sqlalchemy import Connection, Row, Select, bindparam, case, func, select, update
 
@@ -43,6 +43,11 @@ class Subject:
     terms: Terms
     merged_into: int | None
 
+    def unmerged(self, name: str) -> Self:
+        if self.merged_into:
+            raise SubjectMerged(f"{name!r} has been merged into another subject")
+        return self
+
     @property
     def expired(self) -> bool:
         return _past(self.terms.expires)
@@ -58,18 +63,14 @@ class Subjects:
         self.gallery = gallery
 
     def find(self, name: str) -> Subject | None:
-        row = self._row(name)
-        return Subject(row.id, self._terms(row), row.merged_into) if row else None
+        return self._subject(row) if (row := self._row(name)) else None
 
     def recorded(self, name: str) -> Subject:
         """Merged into another, or not."""
-        row = self._existing_row(name)
-        return Subject(row.id, self._terms(row), row.merged_into)
+        return self._subject(self._existing_row(name))
 
     def existing(self, name: str) -> Subject:
-        if (subject := self.recorded(name)).merged_into:
-            raise SubjectMerged(f"{name!r} has been merged into another subject")
-        return subject
+        return self.recorded(name).unmerged(name)
 
     def names(self, keys: Collection[int]) -> dict[int, str]:
         """A subject that has been erased or merged, or has expired, is left out."""
@@ -142,6 +143,9 @@ class Subjects:
 
     def _row(self, name: str) -> Row[Any] | None:
         return self._connection.execute(_ROW, {"gallery": self.gallery.key, "hash": self.name_hash(name)}).first()
+
+    def _subject(self, row: Row[Any]) -> Subject:
+        return Subject(row.id, self._terms(row), row.merged_into)
 
     def _existing_row(self, name: str) -> Row[Any]:
         if (row := self._row(name)) is None:

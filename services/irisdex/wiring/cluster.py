@@ -3,6 +3,7 @@
 from functools import cache
 
 from irisdex.engine.engine import Engine
+from irisdex.environment import setting
 from irisdex.ingest.remote import RemoteIngest
 from irisdex.matching.remote import ShardedMatcher
 from irisdex.recipes import find_recipe
@@ -29,7 +30,7 @@ def shared_place() -> Place:
 
 
 def inbox() -> Inbox | None:
-    name = settings.optional("S3_INBOX")
+    name = setting("S3_INBOX")
     return S3Inbox(Bucket(settings.s3_url(), name)) if name else None
 
 

@@ -10,6 +10,7 @@ from irisdex.core.methods import method_named
 from irisdex.core.recipe import RecipeKey
 from irisdex.core.stages import Ingest
 from irisdex.encoding.remote import EncodingService, RemoteEncoder
+from irisdex.environment import setting
 from irisdex.ingest.pipeline import Pipeline
 from irisdex.ingest.remote import IngestService
 from irisdex.localization.remote import LocalizationService, RemoteLocalizer
@@ -99,7 +100,7 @@ SERVICES: dict[str, Callable[[Trust], Service]] = {
 
 
 def _models(role: str) -> tuple[stages.Sessions, Check]:
-    if address := settings.optional("TRITON"):
+    if address := setting("TRITON"):
         from irisdex.inference.triton import Triton
 
         triton = Triton(address)

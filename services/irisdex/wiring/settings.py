@@ -22,11 +22,8 @@ _MEANINGS = {
 }
 
 
-optional = setting
-
-
 def required(name: str) -> str:
-    if value := optional(name):
+    if value := setting(name):
         return value
     raise _wrong(name)
 
@@ -36,7 +33,7 @@ def url(name: str, *schemes: str) -> str:
     value = required(f"{name}_URL")
     if value.partition("://")[0] not in schemes:
         raise _wrong(f"{name}_URL")
-    if password := optional(f"{name}_PASSWORD"):
+    if password := setting(f"{name}_PASSWORD"):
         parts = urlsplit(value)
         login, _, address = parts.netloc.rpartition("@")
         return parts._replace(netloc=f"{login.partition(':')[0]}:{quote(password, safe='')}@{address}").geturl()
@@ -56,7 +53,7 @@ def redis_url() -> str:
 
 
 def log_format() -> str:
-    if (chosen := (optional("LOG_FORMAT") or "text").lower()) not in ("text", "json"):
+    if (chosen := (setting("LOG_FORMAT") or "text").lower()) not in ("text", "json"):
         raise _wrong("LOG_FORMAT")
     return chosen
 
@@ -86,7 +83,7 @@ def shards() -> list[list[str]]:
 
 
 def own_shard() -> Shard:
-    if not (found := re.fullmatch(r"(\d+)/([1-9]\d*)", optional("SHARD") or "0/1")):
+    if not (found := re.fullmatch(r"(\d+)/([1-9]\d*)", setting("SHARD") or "0/1")):
         raise _wrong("SHARD")
     return Shard(int(found[1]) % int(found[2]), int(found[2]))
 
@@ -98,7 +95,7 @@ def _count(name: str) -> int:
 
 
 def training_effort() -> float:
-    if not re.fullmatch(r"\d*\.?\d+", effort := optional("TRAINING_EFFORT") or "1") or not float(effort):
+    if not re.fullmatch(r"\d*\.?\d+", effort := setting("TRAINING_EFFORT") or "1") or not float(effort):
         raise _wrong("TRAINING_EFFORT")
     return float(effort)
 

@@ -78,8 +78,8 @@ class JobRunner:
             assert job.false_pairs
             work = partial(duplicates_among, self._store, self._matcher, chunk.subjects, job.false_pairs)
             finished = steadily(self._store, gallery := self._store.gallery(job.gallery), work)
-            pairs = [each.result for each in finished if not each.result.error]
-            self._store.reviews.add(gallery, [(str(each.subject), str(each.input), each.reasons) for each in pairs])
+            if pairs := [each.result for each in finished if not each.result.error]:
+                self._store.reviews.add(gallery, [(str(each.subject), str(each.input), each.reasons) for each in pairs])
         self._queue.finish(chunk, finished)
 
     def _outcomes(self, job: Job, order: JobOrder, inputs: Mapping[int, JobInput]) -> Iterable[Outcome]:
