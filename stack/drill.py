@@ -100,8 +100,7 @@ class Drill:
 
     def _exhaust_the_log(self) -> None:
         """Postgres has room in the files of its log until it needs a new one. Then it stops."""
-        url, password = self.stack.settings["IRISDEX_DATABASE_URL"], self.stack.secret("postgres-secret")
-        with suppress(psycopg.Error), closing(psycopg.connect(url, password=password, autocommit=True)) as connection:
+        with suppress(psycopg.Error), closing(self.stack.postgres(autocommit=True)) as connection:
             for _ in range(20):
                 connection.execute("SELECT pg_logical_emit_message(true, '', ''), pg_switch_wal()")
 

@@ -5,8 +5,8 @@ import os
 import signal
 import subprocess
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -36,6 +36,16 @@ class Process:
     def pid(self) -> int:
         assert self._child
         return self._child.pid
+
+    @contextmanager
+    def serving(self, *, kill: bool = False) -> Iterator[None]:
+        """Ready inside the block, and stopped after it."""
+        self.start()
+        try:
+            self.wait_until_ready()
+            yield
+        finally:
+            self.stop(kill=kill)
 
     def start(self) -> None:
         prctl = ctypes.CDLL(None).prctl

@@ -18,6 +18,7 @@ from tempfile import mkdtemp
 from typing import Self
 
 import click
+import psycopg
 from minio import Minio
 
 from stack import compose, images
@@ -67,6 +68,10 @@ class Stack:
     def settings(self) -> dict[str, str]:
         """The gateway's."""
         return self._environment("gateway", self.services["gateway"])
+
+    def postgres(self, *, autocommit: bool = False) -> psycopg.Connection:
+        url = self.settings["IRISDEX_DATABASE_URL"]
+        return psycopg.connect(url, password=self.secret("postgres-secret"), autocommit=autocommit)
 
     def s3(self) -> Minio:
         return Minio(self.address("minio"), "irisdex", self.secret("minio-secret"), secure=False)

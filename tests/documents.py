@@ -1,9 +1,8 @@
 import re
 import shutil
 import subprocess
-from pathlib import Path
 
-ROOT = Path(__file__).parents[1]
+from stack.compose import ROOT
 
 
 def blocks(page):

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import httpx
-import psycopg
 import pytest
 
 import irisdex
@@ -45,13 +44,9 @@ def one_process(folder, *options, **environment):
     process = Process(
         command, log, lambda: "listening" in log.read_text(), {"IRISDEX_MASTER_KEY": "m" * 32} | environment
     )
-    process.start()
-    try:
-        process.wait_until_ready()
+    with process.serving():
         process.url = re.search(r"listening on (\S+)", log.read_text())[1]
         yield process
-    finally:
-        process.stop()
 
 
 @pytest.fixture(scope="session")
@@ -166,7 +161,7 @@ def problem(response):
 def cluster_settings(stack, database, bucket=None):
     """Those of another store, in a new database of the stack's Postgres."""
     url = stack.settings["IRISDEX_DATABASE_URL"]
-    with psycopg.connect(url, password=stack.secret("postgres-secret"), autocommit=True) as connection:
+    with stack.postgres(autocommit=True) as connection:
         connection.execute(f"CREATE DATABASE {database}")
     return stack.settings | {
         "IRISDEX_DATABASE_URL": f"{url.rpartition('/')[0]}/{database}",

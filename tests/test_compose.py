@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from documents import ROOT, clean_clone
-from stack.compose import rendered
+from documents import clean_clone
+from stack.compose import ROOT, rendered
 
 OVERRIDES = sorted(str(path.relative_to(ROOT)) for path in ROOT.glob("deploy/compose.*.yml"))
 JETSON = ["deploy/jetson/compose.yml"]

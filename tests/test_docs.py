@@ -11,11 +11,12 @@ from pathlib import Path
 
 import pytest
 
-from documents import ROOT, blocks, clean_clone
+from documents import blocks, clean_clone
 from irisdex.core.errors import error_kinds
 from irisdex.core.reasons import Reason
 from irisdex.recipes import find_recipe
 from servers import ADMIN_KEY
+from stack.compose import ROOT
 from stack.stack import free_port
 
 PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/*.md")]

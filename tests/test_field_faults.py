@@ -11,13 +11,13 @@ import pytest
 from starlette.testclient import TestClient
 
 import irisdex
-from documents import ROOT
 from eyes import jpeg, save
 from irisdex.core.template import CODE_SHAPE
 from irisdex.gateway.app import create_app
 from irisdex.inference.onnx_runtime import OnnxSession
 from irisdex.wiring.embedded import open_embedded, open_folder
 from servers import ADMIN_KEY, one_process
+from stack.compose import ROOT
 from stack.load import Load
 from stack.soak import is_flat, memory_by_quarter
 

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from documents import ROOT, clean_clone
+from documents import clean_clone
 from eyes import blink, jpeg
 from irisdex.core.capture import ImageFile, Purpose
 from irisdex.engine.deciding import compare
@@ -24,6 +24,7 @@ from irisdex.inference.repository import version_of, write_repository
 from irisdex.recipes import SHIPPED, find_recipe
 from irisdex.recipes.downloads import files_beside
 from irisdex.wiring.stages import local_ingest
+from stack.compose import ROOT
 from stack.programs import AS_ROOT
 
 pytestmark = pytest.mark.xdist_group("image")

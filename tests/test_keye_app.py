@@ -9,9 +9,10 @@ from playwright.sync_api import expect
 
 import irisdex
 from browsers import upload
-from documents import ROOT, blocks
+from documents import blocks
 from eyes import blink, jpeg
 from servers import ADMIN_KEY
+from stack.compose import ROOT
 from stack.process import Process
 from stack.stack import free_port
 
@@ -31,12 +32,8 @@ def app(server, tmp_path):
     }
     log = tmp_path / "app.log"
     process = Process(["bash", "-ec", script], log, lambda: "Uvicorn running" in log.read_text(), environment)
-    process.start()
-    try:
-        process.wait_until_ready()
+    with process.serving():
         yield f"http://127.0.0.1:{environment['KEYE_PORT']}"
-    finally:
-        process.stop()
 
 
 def test_a_vault_opens_only_with_the_eye_and_the_passphrase(app, page, look, server, tmp_path):

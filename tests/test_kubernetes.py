@@ -10,10 +10,11 @@ import yaml
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from documents import ROOT, clean_clone
+from documents import clean_clone
 from irisdex.core.stages import Shard
 from irisdex.wiring import settings
 from stack import compose
+from stack.compose import ROOT
 from stack.process import Process
 from stack.programs import programs
 from stack.stack import free_port

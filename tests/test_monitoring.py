@@ -12,10 +12,10 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from prometheus_client.parser import text_string_to_metric_families
 
 import irisdex
-from documents import ROOT
 from eyes import blink, jpeg, repeated
 from irisdex.core.jobs import JobKind, JobOrder
 from servers import ADMIN_KEY, down, eventually, on_the_stack, one_process
+from stack.compose import ROOT
 from stack.process import Process
 from stack.programs import programs
 from stack.stack import free_port
@@ -42,16 +42,12 @@ def prometheus(stack, tmp_path):
         f"--web.listen-address={address}",
     ]
     process = Process([programs("prometheus") / "prometheus", *flags], log, lambda: "is ready" in log.read_text())
-    process.start()
-    try:
-        process.wait_until_ready()
+    with process.serving(kill=True):
         yield (
             lambda path, **query: (
                 httpx.get(f"http://{address}/api/v1/{path}", params=query).raise_for_status().json()["data"]
             )
         )
-    finally:
-        process.stop(kill=True)
 
 
 @on_the_stack

@@ -1,9 +1,8 @@
 import json
 import subprocess
 import sys
-from pathlib import Path
 
-ROOT = Path(__file__).parents[1]
+from stack.compose import ROOT
 
 
 def test_the_wheel_runs_the_demo_away_from_the_checkout(tmp_path, monkeypatch):

@@ -3,7 +3,6 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from pathlib import Path
 
 import grpc
 import numpy as np
@@ -28,9 +27,9 @@ from irisdex.rpc.trust import PEER_NAME, Trust
 from irisdex.rpc.v1.ingest_pb2 import ExtractRequest
 from irisdex.rpc.v1.ingest_pb2_grpc import IngestServiceStub, add_IngestServiceServicer_to_server
 from servers import eventually
+from stack.compose import ROOT
 from stack.programs import programs
 
-ROOT = Path(__file__).parents[1]
 SECRET, FILE = "s" * 32, ImageFile("eye.jpg", b"x")
 CAPTURES = [
     Capture(random_template(np.random.default_rng(0)), 70, (), Side.LEFT, 0.0, 0.4, Measures(*range(10)), b"png"),

@@ -25,12 +25,8 @@ pytestmark = pytest.mark.xdist_group("garage")
 def url(tmp_path_factory):
     folder, address, secret = tmp_path_factory.mktemp("garage"), f"127.0.0.1:{free_port()}", secrets.token_hex(32)
     process = garage(folder, address, secret, folder / "log")
-    process.start()
-    try:
-        process.wait_until_ready()
+    with process.serving(kill=True):
         yield f"http://{ACCESS}:{secret}@{address}/unused?region=garage"
-    finally:
-        process.stop(kill=True)
 
 
 @pytest.fixture

@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
 import httpx
-import psycopg
 import pytest
 import redis
 
@@ -29,9 +28,7 @@ IDENTIFY = JobOrder(JobKind.IDENTIFY)
 
 
 def sql(stack, query, *values):
-    with psycopg.connect(
-        stack.settings["IRISDEX_DATABASE_URL"], password=stack.secret("postgres-secret")
-    ) as connection:
+    with stack.postgres() as connection:
         return connection.execute(query, values).fetchall()
 
 
